@@ -1,0 +1,56 @@
+"""The conjugate answer (Kruschke, Doing Bayesian Data Analysis, 2nd ed., chapter 6).
+
+After z successes in n trials, a Beta(a, b) prior becomes Beta(z + a, n − z + b), and
+p(D) = B(z + a, n − z + b) / B(a, b). A mixture updates component by component, and independent
+coins multiply their evidence.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.special import betainc, softmax
+
+from . import beta
+from .interface import Array, Batched, Conjugate, Estimate, Target, skipped
+from .sketch import Sketch
+
+
+def update(forms: Sequence[Conjugate]) -> tuple[Array, Array, Array]:
+    """Log weight × evidence, a and b of each posterior component: [data set, coin, component]."""
+    prior = forms[0]
+    z = np.array([form.successes for form in forms])[..., None]
+    n = np.array([form.trials for form in forms])[..., None]
+    a, b = z + prior.a, (n - z) + prior.b
+    log_evidence = beta.log_beta(a, b) - beta.log_beta(prior.a, prior.b)
+    return np.log(prior.weights) + log_evidence, a, b
+
+
+class Analytic(Batched):
+    def estimate_batch(
+        self, targets: Sequence[Target], budget: int, rngs: Sequence[np.random.Generator]
+    ) -> list[Estimate]:
+        forms = [target.conjugate for target in targets if target.conjugate is not None]
+        if not forms:
+            return [skipped("nothing is conjugate")] * len(targets)
+        log_weights, a, b = update(forms)
+        log_evidence, mean, sd, low, high = beta.summarise(log_weights, a, b)
+        return [
+            Estimate(
+                mean[i],
+                sd[i],
+                low[i],
+                high[i],
+                log_evidence=total,
+                log_evidence_se=0.0,
+                sketch=partial(_curve, log_weights[i, 0], a[i, 0], b[i, 0]),
+            )
+            for i, total in enumerate(log_evidence.sum(axis=1))
+        ]
+
+
+def _curve(log_weights: Array, a: Array, b: Array) -> Sketch:
+    weights = softmax(log_weights)
+    span = beta.quantile([[1e-4], [1 - 1e-4]], a, b)[:, weights > 1e-4]
+    edges = np.unique(np.linspace(span.min(), span.max(), 201))
+    return Sketch("curve", edges, np.diff(betainc(a, b, edges[:, None]) @ weights))

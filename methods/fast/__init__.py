@@ -1,0 +1,1 @@
+"""The machinery for speed. The algorithms are one folder up."""
