@@ -1,0 +1,81 @@
+"""Logistic dose and response: logit p = α + β · dose, under independent normal priors.
+
+The default data are those of Racine et al. (1986), as in Gelman et al., Bayesian Data Analysis.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import log_expit, ndtri
+
+from ...methods.fast.elementary import softplus
+from ...methods.fast.jit import kernel
+from ...methods.interface import Array, Kernel, Target, require
+from . import quadrature
+from .interface import Truth
+
+
+@kernel
+def _density(theta: Array, groups: Array, prior: Array, parts: Array) -> None:
+    variance = prior[0] ** 2
+    log_norm = math.log(2 * math.pi * variance)
+    for lane in range(theta.shape[1]):
+        parts[0, lane] -= (theta[0, lane] ** 2 + theta[1, lane] ** 2) / (2 * variance) + log_norm
+    for row in range(0, len(groups), 3):
+        for lane in range(theta.shape[1]):
+            log_odds = theta[0, lane] + theta[1, lane] * groups[row + 2, lane]
+            deaths, animals = groups[row, lane], groups[row + 1, lane]
+            parts[1, lane] += deaths * log_odds - animals * softplus(log_odds)
+
+
+class Bioassay:
+    def __init__(
+        self,
+        log_doses: Sequence[float] = (-0.86, -0.30, -0.05, 0.73),
+        deaths: Sequence[int] = (0, 1, 3, 5),
+        animals: int = 5,
+        prior_sd: float = 10.0,
+    ) -> None:
+        require("prior_sd", prior_sd, above=0.01, below=1000)
+        require("animals", animals, above=0, below=1e9)
+        if np.ndim(deaths) != 1 or np.shape(deaths) != np.shape(log_doses):
+            raise ValueError("deaths must be a list with one count for each of log_doses")
+        for dose, count in zip(log_doses, deaths):
+            require("log_doses", dose)
+            if not isinstance(count, int) or not 0 <= count <= animals:
+                raise ValueError(f"deaths must be whole numbers from 0 to {animals}, not {count!r}")
+        self.data = np.column_stack([deaths, np.full(len(deaths), float(animals)), log_doses])
+        self.prior_sd = float(prior_sd)
+
+    def simulate(self, rng: np.random.Generator) -> Array:
+        return self.data
+
+    def counts(self, data: Array) -> Array:
+        return data[:, :2].sum(axis=0)
+
+    def target(self, data: Array) -> Target:
+        return Target(
+            [(-np.inf, np.inf)] * 2,
+            data=data,
+            kernel=Kernel(_density, np.array([self.prior_sd])),
+            prior_transform=lambda u: self.prior_sd * ndtri(u),
+        )
+
+    def truth(self, data: Array) -> Truth:
+        sd = self.prior_sd
+
+        def log_density(alpha: Array, beta: Array) -> Array:
+            total = -(alpha**2 + beta**2) / (2 * sd**2) - np.log(2 * np.pi * sd**2)
+            for deaths, animals, dose in data:
+                log_odds = alpha + beta * dose
+                total += deaths * log_expit(log_odds) + (animals - deaths) * log_expit(-log_odds)
+            return total
+
+        axes = quadrature.locate(log_density, [(-10 * sd, 10 * sd)] * 2)
+
+        def answer(resolution: int) -> tuple[float, Array]:
+            plane = quadrature.Plane(log_density, axes, resolution)
+            return plane.log_evidence, np.array([plane.summary(0), plane.summary(1)])
+
+        return quadrature.checked(answer, 450)

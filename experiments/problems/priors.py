@@ -1,0 +1,186 @@
+"""Priors of a coin's bias. Each has a compiled density for coins under it, and the true answer."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import betainc, expit, log_expit, ndtri
+
+from ...methods import analytic, beta
+from ...methods.fast.elementary import log, log_powers, softplus
+from ...methods.fast.jit import inlined, kernel
+from ...methods.interface import Array, Conjugate, Kernel, require
+from . import quadrature
+
+SMALLEST_SHAPE, LARGEST_SHAPE = 1e-9, 1e10
+
+
+@inlined
+def _flips(theta: Array, counts: Array, coin: int, lane: int) -> float:
+    z, n = counts[2 * coin, lane], counts[2 * coin + 1, lane]
+    return log_powers(theta[coin, lane], z, n - z)
+
+
+@inlined
+def _add(parts: Array, lane: int, log_prior: float, log_likelihood: float) -> None:
+    parts[0, lane] += log_prior
+    parts[1, lane] += log_likelihood
+
+
+@kernel
+def _beta_coins(theta: Array, counts: Array, shape: Array, parts: Array) -> None:
+    a, b, log_norm = shape[0], shape[1], shape[2]
+    for coin in range(theta.shape[0]):
+        for lane in range(theta.shape[1]):
+            prior = log_powers(theta[coin, lane], a - 1, b - 1) + log_norm
+            _add(parts, lane, prior, _flips(theta, counts, coin, lane))
+
+
+@kernel
+def _mixture_coins(theta: Array, counts: Array, shapes: Array, parts: Array) -> None:
+    prior = np.empty(theta.shape[1])
+    for coin in range(theta.shape[0]):
+        prior[:] = -np.inf
+        for first in range(0, len(shapes), 3):
+            a, b, log_norm = shapes[first], shapes[first + 1], shapes[first + 2]
+            for lane in range(theta.shape[1]):
+                term = log_powers(theta[coin, lane], a - 1, b - 1) + log_norm
+                prior[lane] = max(prior[lane], term) + softplus(-abs(prior[lane] - term))
+        for lane in range(theta.shape[1]):
+            _add(parts, lane, prior[lane], _flips(theta, counts, coin, lane))
+
+
+@kernel
+def _triangle_coins(theta: Array, counts: Array, _: Array, parts: Array) -> None:
+    for coin in range(theta.shape[0]):
+        for lane in range(theta.shape[1]):
+            prior = log(4 * min(theta[coin, lane], 1 - theta[coin, lane]))
+            _add(parts, lane, prior, _flips(theta, counts, coin, lane))
+
+
+@kernel
+def _logit_normal_coins(theta: Array, counts: Array, shape: Array, parts: Array) -> None:
+    mean, sd = shape[0], shape[1]
+    log_norm = math.log(sd * math.sqrt(2 * math.pi))
+    for coin in range(theta.shape[0]):
+        for lane in range(theta.shape[1]):
+            score = (log_powers(theta[coin, lane], 1.0, -1.0) - mean) / sd
+            prior = log_powers(theta[coin, lane], -1.0, -1.0) - score * score / 2 - log_norm
+            _add(parts, lane, prior, _flips(theta, counts, coin, lane))
+
+
+class Prior:
+    """A prior without a conjugate form, whose true answers come from quadrature."""
+
+    kernel: Kernel
+    symmetric = False  # about one half
+    flat = False
+
+    def quantile(self, u: Array) -> Array:
+        raise NotImplementedError
+
+    def log_density_of_logit(self, u: Array) -> Array:
+        """Written apart from the kernel, so that an error in one shows against the other."""
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        return self.quantile(rng.random(size))
+
+    def conjugate(self, z: Array, n: Array) -> Conjugate | None:
+        return None
+
+    def answers(self, z: Array, n: Array) -> Array:
+        """For each coin, a row of log p(D), mean, sd, HDI ends, accuracy and HDI accuracy."""
+        return np.array([_by_quadrature(self, *counts) for counts in zip(z, n)])
+
+
+@lru_cache(maxsize=2**14)
+def _by_quadrature(prior: Prior, z: float, n: float) -> Array:
+    def log_density(u: Array) -> Array:
+        return prior.log_density_of_logit(u) + z * log_expit(u) + (n - z) * log_expit(-u)
+
+    [axis] = quadrature.locate(log_density, [(-40, 40)])
+
+    def answer(panels: int) -> tuple[float, Array]:
+        edges = axis.at(axis.steps(panels))
+        if edges[0] < 0 < edges[-1]:
+            edges[np.abs(edges).argmin()] = 0  # the triangle's kink
+        row = quadrature.marginal(log_density, edges, expit)
+        return row[0], row[None, 1:]
+
+    truth = quadrature.checked(answer, 1500)
+    summaries = np.ravel([truth.mean, truth.sd, truth.hdi_low, truth.hdi_high])
+    return np.array([truth.log_evidence, *summaries, truth.accuracy, truth.hdi_accuracy])
+
+
+class Triangle(Prior):
+    """The density 4 · min(θ, 1 − θ)."""
+
+    kernel = Kernel(_triangle_coins, np.empty(0))
+    symmetric = True
+
+    def quantile(self, u: Array) -> Array:
+        return np.where(u < 0.5, np.sqrt(u / 2), 1 - np.sqrt((1 - u) / 2))
+
+    def log_density_of_logit(self, u: Array) -> Array:
+        return np.log(4) + log_expit(-np.abs(u)) + log_expit(u) + log_expit(-u)
+
+
+class LogitNormal(Prior):
+    def __init__(self, mean: float = 0.0, sd: float = 1.0) -> None:
+        require("mean", mean, above=-20, below=20)
+        require("sd", sd, above=1e-6, below=20)
+        self.mean, self.sd, self.symmetric = mean, sd, mean == 0
+        self.kernel = Kernel(_logit_normal_coins, np.array([mean, sd], dtype=float))
+
+    def quantile(self, u: Array) -> Array:
+        return expit(self.mean + self.sd * ndtri(u))
+
+    def log_density_of_logit(self, u: Array) -> Array:
+        return -(((u - self.mean) / self.sd) ** 2) / 2 - np.log(2 * np.pi * self.sd**2) / 2
+
+
+class Mixture(Prior):
+    """Σ weights[j] · Beta(a[j], b[j]). The weights are scaled to sum to one."""
+
+    def __init__(self, weights: Sequence[float], a: Sequence[float], b: Sequence[float]) -> None:
+        for key, values in {"weights": weights, "a": a, "b": b}.items():
+            if np.ndim(values) != 1 or len(values) != np.size(weights) or not len(values):
+                raise ValueError(f"{key} must be a list with one number for each component")
+            for value in values:
+                require(key, value, above=SMALLEST_SHAPE, below=LARGEST_SHAPE)
+        self.weights = np.divide(weights, sum(weights))
+        self.a, self.b = np.array(a, dtype=float), np.array(b, dtype=float)
+        self.symmetric = sorted(zip(weights, a, b)) == sorted(zip(weights, b, a))
+        self.flat = {*a, *b} == {1}
+        log_norms = np.log(self.weights) - beta.log_beta(self.a, self.b)
+        function = _beta_coins if len(weights) == 1 else _mixture_coins
+        self.kernel = Kernel(function, np.column_stack([self.a, self.b, log_norms]).ravel())
+
+    def quantile(self, u: Array) -> Array:
+        ends = beta.quantile(u[..., None], self.a, self.b)
+        low, high = ends.min(axis=-1), ends.max(axis=-1)
+        while (high - low > 1e-12 * high).any():
+            middle = (low + high) / 2
+            below = betainc(self.a, self.b, middle[..., None]) @ self.weights < u
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return high
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        component = self.weights.cumsum()[:-1].searchsorted(rng.random(size))
+        return rng.beta(self.a[component], self.b[component])
+
+    def conjugate(self, z: Array, n: Array) -> Conjugate:
+        return Conjugate(self.weights, self.a, self.b, z, n)
+
+    def answers(self, z: Array, n: Array) -> Array:
+        closed_form = beta.summarise(*analytic.update([self.conjugate(z, n)]))[:, 0]
+        return np.column_stack([*closed_form, np.zeros(len(z)), np.full(len(z), 1e-9)])
+
+
+class Beta(Mixture):
+    def __init__(self, a: float = 1.0, b: float = 1.0) -> None:
+        for key, value in {"a": a, "b": b}.items():
+            require(key, value, above=SMALLEST_SHAPE, below=LARGEST_SHAPE)
+        super().__init__([1.0], [a], [b])
