@@ -26,6 +26,7 @@ LEAP_SHARE, LEAP_SIZE = 0.15, 8.0  # a few long jumps look for other modes
 class AdaptiveMetropolis(Sampler):
     burn_in: float = 0.3
     evidence: str | None = "bridge"
+    threaded = True
 
     def sample(
         self, targets: Sequence[Target], steps: int, rngs: Sequence[np.random.Generator]

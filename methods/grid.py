@@ -26,6 +26,7 @@ def points_per_axis(budget: int, dim: int) -> int:
 @dataclass(frozen=True)
 class Grid(Batched):
     prior_mass: float = 0.999  # what an unbounded axis spans
+    threaded = True
 
     def __post_init__(self) -> None:
         require("prior_mass", self.prior_mass, above=0, below=1)

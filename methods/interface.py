@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -155,6 +155,8 @@ class Estimator(Protocol):
 
 class Batched:
     """Base of estimators that run replicates side by side: the single call is a batch of one."""
+
+    threaded: ClassVar = False  # whether batches gain from running on several threads at once
 
     def estimate_batch(
         self, targets: Sequence[Target], budget: int, rngs: Sequence[np.random.Generator]

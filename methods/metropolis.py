@@ -25,6 +25,7 @@ class Metropolis(Sampler):
     start: float = 0.5  # a share of each bounded range; 0.5 is 0 on an unbounded axis
     unconstrained = False
     min_ess = 50
+    threaded = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -28,7 +28,7 @@ class Dynesty:
             require("live_points", self.live_points, above=1)
 
     def estimate(self, target: Target, budget: int, rng: np.random.Generator) -> Estimate:
-        live = int(self.live_points or budget // (8 + 2 * target.dim**2))
+        live = int(self.live_points or budget // (5 + target.dim + target.dim**2))
         transform = target.prior_transform
         if transform is None:
             return skipped("nested sampling needs a prior_transform")

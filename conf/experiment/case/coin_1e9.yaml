@@ -1,0 +1,3 @@
+# @package _global_
+case: coin_1e9
+n: 1e9

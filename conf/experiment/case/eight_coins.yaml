@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /problem: coins
+case: eight_coins
+problem: {dim: 8}

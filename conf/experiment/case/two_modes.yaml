@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /prior: mixture
+case: two_modes
+z: 7

@@ -1,0 +1,2 @@
+# @package methods.adaptive_grid
+_target_: gridwalk.methods.adaptive_grid.AdaptiveGrid

@@ -1,0 +1,2 @@
+# @package methods.analytic
+_target_: gridwalk.methods.analytic.Analytic

@@ -1,0 +1,3 @@
+# @package methods.dynesty
+_target_: gridwalk.methods.nested.Dynesty
+live_points: null

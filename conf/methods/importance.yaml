@@ -1,0 +1,2 @@
+# @package methods.importance
+_target_: gridwalk.methods.importance.Importance

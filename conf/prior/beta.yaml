@@ -1,0 +1,3 @@
+_target_: gridwalk.experiments.problems.priors.Beta
+a: 1
+b: 1

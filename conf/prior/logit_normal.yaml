@@ -1,0 +1,3 @@
+_target_: gridwalk.experiments.problems.priors.LogitNormal
+mean: 0
+sd: 1

@@ -1,0 +1,36 @@
+"""Errors that a user can mend, and the limits of size."""
+
+import math
+from numbers import Real
+from typing import Any
+
+MAX_TRIALS = 10**10
+MAX_BUDGET = 10**9
+MAX_REPLICATES = 10**6
+MAX_COINS = 2_000
+MAX_GROUPS = 10_000
+MAX_ROWS = 10**7
+
+
+class UserError(ValueError):
+    """The command line prints the message, without a traceback."""
+
+
+def whole(key: str, value: Any, low: int, high: int) -> int:
+    number = math.nan if isinstance(value, bool) or not isinstance(value, Real) else value
+    if not (low <= number <= high and number % 1 == 0):
+        raise UserError(f"{key} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(value)
+
+
+def counts(z: Any, n: Any) -> tuple[int | None, int]:
+    n = whole("n", n, 0, MAX_TRIALS)
+    if z is not None and (z := whole("z", z, 0, MAX_TRIALS)) > n:
+        raise UserError(f"z must not exceed n, but z={z} and n={n}")
+    return z, n
+
+
+def describe(error: BaseException) -> str:
+    """One line about any exception."""
+    text = " ".join(str(error).split())[:300]
+    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
