@@ -1,0 +1,39 @@
+"""The few lines that end a run."""
+
+import pandas as pd
+
+from . import findings
+from .formats import render
+from .study import Study
+from .tables.cells import swept
+from .views import compact
+
+_MOST_ROWS = 12
+_HEADINGS = {
+    "mean_error_median": "mean error (sds)",
+    "log_evidence_error_median": "p(D) error (nats)",
+}
+
+
+def _doubts(study: Study) -> list[str]:
+    """Each method's commonest reason for a row that is not ok."""
+    runs = study.table("runs")
+    notes = runs.loc[runs["status"] != "ok", ["method", "status", "note"]].value_counts()
+    return [
+        f"{row['method']}: {row['count']:,} {row['status']}: {row['note']}"
+        for row in notes.reset_index().drop_duplicates(["method", "status"]).to_dict("records")
+    ]
+
+
+def printout(study: Study) -> list[str]:
+    lines, summary = [*findings.scope(study), ""], study.summary
+    if len(summary) <= _MOST_ROWS:
+        table: pd.DataFrame = compact(study, "summary", summary)
+        hidden = ["unreliable", "failed", "skipped", "coverage", "ess", "seconds"]
+        hidden += ["n", "z"] if "group" in swept(summary) else []
+        hidden += ["budget"] if summary["budget"].nunique() == 1 else []
+        table = table.drop(columns=hidden, errors="ignore").rename(columns=_HEADINGS)
+        lines += render(table, "text").split("\n")
+    lines += [*findings.equal_budget(study), *findings.crossovers(study)]
+    lines += [*findings.bayes_factors(study), *_doubts(study)]
+    return ["".join(char if char.isprintable() else "?" for char in line) for line in lines]

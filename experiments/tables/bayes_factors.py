@@ -1,0 +1,56 @@
+"""bayes_factors.csv: each prior against each other one, on the same given data."""
+
+import numpy as np
+import pandas as pd
+
+from .cells import label
+
+COLUMNS = [
+    *("cell", "budget", "method", "numerator", "denominator", "status", "bayes_factor"),
+    *("bayes_factor_se", "true_bayes_factor", "log_bayes_factor", "log_bayes_factor_se"),
+    *("true_log_bayes_factor", "ok_share", "note"),
+]
+_WORST_FIRST = ("failed", "skipped", "unreliable")
+
+
+def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """The first replicate's estimate, which is what one run of the method gives.
+
+    It is left blank unless both of its evidences are `ok`.
+    """
+    settings = [str(key) for key in cells.columns if str(key).startswith("prior.")]
+    same = [key for key in cells.columns if key not in ("prior", "case", *settings)]
+    given = cells[cells["z"].notna() & cells["prior"].notna()]
+    family = given.groupby(same, dropna=False).ngroup()
+    given = given[family.duplicated(keep=False)]
+    if given.empty:
+        return pd.DataFrame(columns=COLUMNS).astype({"cell": int, "budget": int})
+    names = {
+        cell: f"{row['prior']}({label(row, settings).replace('prior.', '')})".removesuffix("()")
+        for cell, row in given.iterrows()
+    }
+    rows = runs[runs["cell"].isin(given.index) & ~runs["omitted"].str.contains("log_evidence")]
+    share = (rows["status"] == "ok").groupby([rows["cell"], rows["budget"], rows["method"]])
+    rows = rows.assign(ok_share=share.transform("mean")).query("replicate == 0")
+    rows = rows.assign(family=rows["cell"].map(family), numerator=rows["cell"].map(names))
+    pairs = rows.merge(rows, on=["family", "budget", "method"], suffixes=("", "_2"))
+    pairs = pairs[pairs["cell"] != pairs["cell_2"]]
+
+    either = [(pairs["status"] == s) | (pairs["status_2"] == s) for s in _WORST_FIRST]
+    status = np.select(either, _WORST_FIRST, "ok")
+    log_factor = (pairs["log_evidence"] - pairs["log_evidence_2"]).where(status == "ok")
+    se = (pairs["log_evidence_se"] ** 2 + pairs["log_evidence_se_2"] ** 2).pow(0.5)
+    truth = pairs["true_log_evidence"] - pairs["true_log_evidence_2"]
+    with np.errstate(over="ignore"):
+        return pairs.assign(
+            denominator=pairs["numerator_2"],
+            status=status,
+            bayes_factor=np.exp(log_factor),
+            bayes_factor_se=np.exp(log_factor) * se,
+            true_bayes_factor=np.exp(truth),
+            log_bayes_factor=log_factor,
+            log_bayes_factor_se=se.where(status == "ok"),
+            true_log_bayes_factor=truth,
+            ok_share=pairs[["ok_share", "ok_share_2"]].min(axis=1),
+            note=pairs["note"].where(pairs["note"] != "", pairs["note_2"]),
+        )[COLUMNS]

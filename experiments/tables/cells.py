@@ -1,0 +1,64 @@
+"""What a study's cells sweep, and how to name them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+QUANTITIES = ("mean", "sd", "hdi", "log_evidence")
+_FIRST = ("case", "group", "data.file", "problem", "prior", "n", "dim")
+
+
+def keys_of(table: pd.DataFrame) -> list[str]:
+    """Every table starts with its cell's keys, and then the budget."""
+    columns = list(table.columns)
+    return columns[: columns.index("budget")]
+
+
+def swept(table: pd.DataFrame) -> list[str]:
+    """The keys that tell the cells apart, without those that follow from the earlier ones."""
+    cells = table[keys_of(table)].drop_duplicates()
+    ordered = [key for key in _FIRST if key in cells] + [key for key in cells if key not in _FIRST]
+    chosen: list[str] = []
+    told_apart = 1
+    for key in map(str, ordered):
+        if (count := len(cells[[*chosen, key]].drop_duplicates())) > told_apart:
+            chosen, told_apart = [*chosen, key], count
+    return chosen
+
+
+def is_axis(table: pd.DataFrame, key: str) -> bool:
+    """Whether a key's values are amounts, in which order means something."""
+    numeric = pd.api.types.is_numeric_dtype(table[key])
+    return numeric and key != "seed" and bool(table[key].notna().all())
+
+
+def contenders(summary: pd.DataFrame) -> list[str]:
+    """The methods that approximate. An exact one is only a rival where there is no other."""
+    ran = summary[summary["skipped"] < summary["replicates"]]
+    spending = ran.loc[(ran["evaluations"] > 0) | (ran["failed"] > 0), "method"].unique()
+    return list(spending if len(spending) > 1 else ran["method"].unique())
+
+
+def headline_pair(summary: pd.DataFrame) -> list[str]:
+    names = contenders(summary)
+    return ["grid", "metropolis"] if {"grid", "metropolis"} <= set(names) else names[:2]
+
+
+def number(value: Any) -> str:
+    """Short and exact: 14, 55,556, 1e6, 0.003."""
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return "none"
+    if value != int(value):
+        return f"{value:.6g}"
+    digits = str(int(value))
+    round_enough = len(digits) > 5 and len(digits.rstrip("0")) == 1
+    return f"{digits[0]}e{len(digits) - 1}" if round_enough else f"{int(value):,}"
+
+
+def label(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str]) -> str:
+    plain = ("case", "problem")
+    shown = [key for key in keys if not pd.isna(row[key])]
+    return ", ".join(("" if key in plain else f"{key} = ") + number(row[key]) for key in shown)

@@ -1,0 +1,66 @@
+"""tuning.csv and crossover.csv: the best proposal sd, and where along a key the winner changes."""
+
+import pandas as pd
+
+from .cells import QUANTITIES, is_axis, keys_of, swept
+from .summary import losses
+from .verdicts import COLUMNS, judge
+
+_PAIR = ["budget", "quantity", "method", "rival"]
+
+
+def tune(runs: pd.DataFrame, cells: pd.DataFrame, tunable: set[str]) -> pd.DataFrame:
+    """Choose each method's proposal sd on the even replicates, and judge it on the odd ones."""
+    others = [key for key in cells.columns if key != "proposal_sd"]
+    family = cells.groupby(others, dropna=False).ngroup()
+    family = family[family.duplicated(keep=False)]
+    runs = runs[runs["cell"].isin(family.index)]
+    even = runs["replicate"] % 2 == 0
+    choosing = runs[even & runs["method"].isin(tunable)]
+    if choosing.empty:
+        return pd.DataFrame(columns=COLUMNS).astype({"cell": int, "budget": int})
+    table = choosing[["cell", "budget", "method"]].assign(
+        **{q: losses(choosing, q) for q in QUANTITIES}
+    )
+    table = table.groupby(["cell", "budget", "method"], as_index=False).median()
+    table = table.melt(["cell", "budget", "method"], var_name="quantity", value_name="loss")
+    table = table[table["loss"] < float("inf")].assign(family=lambda t: t["cell"].map(family))
+    best = table.sort_values("loss", kind="stable").drop_duplicates(["family", *_PAIR[:3]])
+    return judge(runs[~even]).merge(best[["cell", *_PAIR[:3]]])
+
+
+def _changes(verdicts: pd.DataFrame, key: str, held: list[str]) -> pd.DataFrame:
+    """Undecided and tied cells are passed over, so they widen the range."""
+    decided = verdicts[~verdicts["winner"].isin(["tie", "undecided"])].sort_values(
+        key, kind="stable"
+    )
+    below = decided.groupby([*held, *_PAIR], dropna=False)[[key, "winner"]].shift()
+    table = decided.assign(key=key, low=below[key].astype(float), high=decided[key].astype(float))
+    table = table.assign(winner_below=below["winner"], winner_above=decided["winner"])
+    table = table[below["winner"].notna() & (below["winner"] != decided["winner"])]
+    along = verdicts.groupby([*held, "budget"], dropna=False)[keys_of(verdicts)].nunique().max()
+    table = table.assign(**{str(name): float("nan") for name in along.index[along > 1]})
+    return table.sort_values([*_PAIR, *held, "low"])
+
+
+def crossovers(verdicts: pd.DataFrame, tuning: pd.DataFrame) -> pd.DataFrame:
+    """Both tables carry their cells' keys. In `tuned` rows, `method` has its best proposal sd."""
+    keys, tables = swept(verdicts), []
+    once = verdicts[verdicts["method"] < verdicts["rival"]]
+    for key in (key for key in keys if is_axis(verdicts, key)):
+        held = [other for other in keys if other != key]
+        tables.append(_changes(once, key, held).assign(tuned=False))
+        if key != "proposal_sd" and len(tuning):
+            held = [other for other in held if other != "proposal_sd"]
+            tables.append(_changes(tuning, key, held).assign(tuned=True, proposal_sd=float("nan")))
+    columns = [
+        *keys_of(verdicts),
+        *_PAIR,
+        "tuned",
+        "key",
+        "low",
+        "high",
+        "winner_below",
+        "winner_above",
+    ]
+    return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)

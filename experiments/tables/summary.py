@@ -1,0 +1,106 @@
+"""summary.csv: how each method did in each cell, at each budget."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, stdtrit
+
+from ...methods.interface import Array
+from ..rows import ANSWERS
+from .cells import QUANTITIES
+
+STATUSES = ("ok", "unreliable", "failed", "skipped")
+BY = ["cell", "budget", "method"]
+
+
+def losses(runs: pd.DataFrame, quantity: str) -> Array:
+    """Errors, with infinity for a failure and NaN where the method did not compete."""
+    codes, omissions = pd.factorize(runs["omitted"])
+    omitted = np.array([quantity in names.split() for names in omissions], bool)[codes]
+    errors = runs[f"{quantity}_error"].fillna(np.inf).to_numpy()
+    return np.where(omitted | (runs["status"] == "skipped"), np.nan, errors)
+
+
+@cache
+def _interval_ranks(count: int, level: float) -> Any:
+    """The order statistics that hold a quantile with 95% confidence, whatever the distribution."""
+    return np.searchsorted(bdtr(np.arange(count + 1), count, level), [0.025, 0.975]) - [1, 0]
+
+
+def _quantiles(loss: Array, group: Any) -> dict[str, Array]:
+    ordered = loss[np.lexsort((loss, group))]
+    sizes, counts = np.bincount(group), np.bincount(group, ~np.isnan(loss)).astype(int)
+    starts = np.cumsum(sizes) - sizes
+
+    def at(rank: Any) -> Array:
+        value = ordered[starts + np.clip(rank, 0, sizes - 1).astype(int)]
+        value = np.where(rank < 0, 0, np.where(rank >= counts, np.inf, value))
+        return np.where(counts > 0, value, np.nan)
+
+    columns = {}
+    for name, level in {"median": 0.5, "q90": 0.9}.items():
+        position = level * (counts - 1)
+        below, above = at(np.floor(position)), at(np.ceil(position))
+        with np.errstate(invalid="ignore"):
+            columns[name] = np.where(
+                above == below, above, below + (position % 1) * (above - below)
+            )
+        low, high = np.array([_interval_ranks(count, level) for count in counts]).T
+        columns |= {f"{name}_low": at(low), f"{name}_high": at(high)}
+    return columns
+
+
+def _mean_with_interval(values: Any, group: Any) -> Array:
+    stats = pd.Series(values).groupby(group).agg(["mean", "sem", "count"])
+    half = stdtrit(stats["count"] - 1, 0.975) * stats["sem"]
+    return np.array([stats["mean"], stats["mean"] - half, stats["mean"] + half])
+
+
+def _signed_error(runs: pd.DataFrame, quantity: str) -> pd.Series:
+    """Of the first parameter. For the HDI it is the error of the width."""
+
+    def gap(name: str) -> pd.Series:
+        return runs[name] - runs[f"true_{name}"]
+
+    error = gap("hdi_high") - gap("hdi_low") if quantity == "hdi" else gap(quantity)
+    error = error.where(runs[f"{quantity}_error"].notna())
+    return error if quantity == "log_evidence" else error / runs["true_sd"]
+
+
+def summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    grouped = runs.groupby(BY, sort=False)
+    group, ok = grouped.ngroup().to_numpy(), (runs["status"] == "ok").to_numpy()
+    errors = runs[[f"{quantity}_error" for quantity in QUANTITIES]].to_numpy()
+    with_bar = ok & runs["log_evidence_se"].notna() & runs["log_evidence_error"].notna()
+    covered = runs["log_evidence_error"] <= 1.96 * runs["log_evidence_se"] + runs["floor"]
+    tallies = {status: runs["status"] == status for status in STATUSES} | {
+        "silent_failures": ok & (errors > 1).any(axis=1),
+        "with_error_bar": with_bar,
+        "covered": with_bar & covered,
+    }
+    columns: dict[str, Any] = {"replicates": np.bincount(group)}
+    columns |= {name: np.bincount(group, rows).astype(int) for name, rows in tallies.items()}
+    with np.errstate(invalid="ignore"):
+        columns["silent_failure_rate"] = columns["silent_failures"] / columns["ok"]
+        columns["coverage"] = columns["covered"] / columns["with_error_bar"]
+
+    answers = [*ANSWERS, *(f"true_{name}" for name in ANSWERS)]
+    medians = grouped[[*answers, "log_evidence_se", "acceptance", "ess", "floor"]].median()
+    same_data = (grouped["true_mean"].min() == grouped["true_mean"].max()).to_numpy()
+    medians.loc[~same_data, answers] = np.nan  # a median over different posteriors means nothing
+    columns |= {str(name): values.to_numpy() for name, values in medians.items()}
+    columns["evaluations"] = grouped["evaluations"].mean().to_numpy()
+    columns["seconds"] = grouped["seconds"].median().to_numpy()
+
+    for quantity, error in zip(QUANTITIES, errors.T):
+        loss = losses(runs, quantity)
+        with np.errstate(over="ignore", invalid="ignore"):
+            rmse = np.sqrt(np.maximum(_mean_with_interval(error**2, group), 0))
+        bias = _mean_with_interval(_signed_error(runs, quantity), group)
+        stats = _quantiles(loss, group) | {"lost": np.bincount(group, np.isinf(loss)).astype(int)}
+        for name, values in {"rmse": rmse, "bias": bias}.items():
+            stats |= dict(zip([name, f"{name}_low", f"{name}_high"], values))
+        columns |= {f"{quantity}_error_{name}": values for name, values in stats.items()}
+    return pd.DataFrame(columns, index=medians.index).reset_index()
