@@ -14,8 +14,8 @@ from .fingerprint import digest
 from .problems.interface import Problem, Truth
 from .scoring import checked, score
 
-LANES = 40  # enough to fill SIMD; a power of two would make the chains collide in the cache
-_BATCH_NUMBERS = 24_000_000
+LANES = 112  # enough to fill SIMD; a power of two would make the chains collide in the cache
+_BATCH_NUMBERS = 20_000_000
 _THREADS_FROM = 4_000  # numbers per estimate; below it the time goes to Python, under its lock
 _KEPT_CASES = 50_000
 
@@ -59,7 +59,8 @@ class Cases:
             if unit not in of_unit:
                 replicate, index = divmod(unit, len(self.groups))
                 group = self.groups[index]
-                data = np.asarray(group.problem.simulate(stream(group.key, replicate)), float)
+                rng: Any = None if getattr(group.problem, "fixed", False) else stream(group.key, replicate)
+                data = np.asarray(group.problem.simulate(rng), float)
                 keys[unit] = key = index, data.tobytes()
                 if key not in of_data:
                     new.setdefault(index, {})[key] = data
@@ -121,8 +122,9 @@ def _batch_size(estimator: Any, target: Target, budget: int) -> int:
     numbers = budget * (target.dim + 1)
     if not hasattr(estimator, "estimate_batch"):
         return 4  # few, so that a slow method's work is saved often
-    wanted = 5 * LANES if target.kernel is None or numbers < _THREADS_FROM else LANES
-    return max(1, min(wanted, _BATCH_NUMBERS // numbers))
+    wanted = 2 * LANES if target.kernel is None or numbers < _THREADS_FROM else LANES
+    size = max(1, min(wanted, _BATCH_NUMBERS // numbers))
+    return size - size % 16 or size
 
 
 def _sketch(estimate: Estimate) -> str | None:

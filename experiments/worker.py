@@ -18,6 +18,8 @@ from .checks import UserError, describe
 
 # The harness spreads replicates over the cores; BLAS threads would only compete with it.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# glibc then reuses a batch's memory, where it would return it and fault it in again.
+_KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "536870912"}
 
 
 class Worker:
@@ -31,7 +33,7 @@ class Worker:
                 [sys.executable, "-P", "-m", __name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD,
+                env=os.environ | _ONE_THREAD | _KEEP_MEMORY,
                 text=True,
             )
         request = [action, [vars(job) for job in jobs], arguments, sys.path]
@@ -67,6 +69,7 @@ def _serve() -> None:
         os._exit(0)  # the parent is gone
 
     threading.Thread(target=listen, daemon=True).start()
+    sys.setswitchinterval(1e-4)  # a thread back from compiled code should not wait 5 ms to go on
     from . import work
     from .jobs import Job, Task
 

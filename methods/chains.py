@@ -70,11 +70,10 @@ class Sampler(Batched):
     ) -> Estimate:
         moves, kept = count_moves(draws[0], dropped), draws[:, dropped:]
         # A chain with one blip looks uncorrelated, but holds no more draws than it has values.
-        distinct = moves + (dropped == 0 or draws[0, dropped] == draws[0, dropped - 1])
-        mean, sd, low, high, ess = np.array(
-            [(*moments(x), *hdi(x), min(effective_size(x), distinct)) for x in kept]
-        ).T
-        unmixed = distinct > 1 and ess.min() < self.min_ess
+        distinct = moves + int(dropped == 0 or draws[0, dropped] == draws[0, dropped - 1])
+        rows = [(*moments(x), *hdi(x), min(effective_size(x), distinct)) for x in kept]
+        mean, sd, low, high, ess = map(list, zip(*rows))
+        unmixed = distinct > 1 and min(ess) < self.min_ess
         doubts = {
             "the chain never moved": distinct == 1,
             f"the chain has not mixed (ESS under {self.min_ess})": unmixed,
@@ -83,21 +82,18 @@ class Sampler(Batched):
         }
         log_evidence = se = math.nan if self.evidence else None
         if self.evidence and distinct > 1:
-            chain = evidence.Chain(target, kept, levels[dropped:], ess, spare, rng)
+            chain = evidence.Chain(target, kept, levels[dropped:], mean, sd, ess, spare, rng)
             try:
                 log_evidence, se = evidence.METHODS[self.evidence].estimate(chain)
                 doubts["a few draws dominate p(D)"] = not se < MAX_EVIDENCE_SE
             except evidence.NoEvidence as reason:
                 doubts[f"no evidence: {reason}"] = True
         return Estimate(
-            mean,
-            sd,
-            low,
-            high,
-            log_evidence,
-            se,
+            *np.array([mean, sd, low, high]),
+            log_evidence=log_evidence,
+            log_evidence_se=se,
             acceptance=moves / (draws.shape[1] - max(dropped, 1)),
-            ess=ess.min(),
+            ess=min(ess),
             sketch=partial(sketch.of_draws, kept[0]),
             **judged(doubts),
         )

@@ -10,19 +10,22 @@ from scipy.special import chdtri
 
 from .beta import log_beta
 from .fast.density import from_free, log_densities, to_free
-from .fast.draws import add_beta_shape, block_means, effective_size, exponentiate, moments
+from .fast.draws import add_beta_shape, exponentiate, mean_and_variance, moments
 from .fast.elementary import fill_normal
 from .interface import Array, Target
 from .scale import first_guess
 
 NORMAL_H_MASS = 0.95
+_ALL = slice(None)
 
 
 class Chain(NamedTuple):
     target: Target
     draws: Array  # [parameter, draw]
     levels: Array  # log(prior × likelihood) at each draw
-    ess: Array  # per parameter
+    mean: list[float]  # these three have a value for each parameter
+    sd: list[float]
+    ess: list[float]
     spare: int  # evaluations left for the evidence
     rng: np.random.Generator
 
@@ -55,38 +58,36 @@ class Normal(NamedTuple):
         return -0.5 * squared_distance - log_norm
 
 
-def _mean_and_variance(values: Array) -> tuple[float, float]:
-    """The mean of an autocorrelated series, and the variance of its logarithm."""
-    mean, blocks = block_means(values, min(len(values), 512))
-    return mean, (moments(blocks)[1] / mean) ** 2 / min(effective_size(blocks), len(blocks))
-
-
 def _from_reciprocal(log_ratios: Array) -> tuple[float, float]:
     """1/p(D) is the mean of the ratios, which are overwritten."""
     peak = log_ratios.max()
     if not math.isfinite(peak):
         raise NoEvidence("the importance ratios are not finite")
     exponentiate(log_ratios, peak)
-    mean, variance = _mean_and_variance(log_ratios)
+    mean, variance = mean_and_variance(log_ratios)
     return -peak - math.log(mean), math.sqrt(variance)
 
 
 def _log_h_ratios(chain: Chain, fitted: slice, averaged: slice) -> Array:
     """log h(θ)/(likelihood × prior) on some draws, with h fitted to the moments of others."""
     bounds = chain.target.bounds
-    log_ratios, log_norm, unbounded = -chain.levels[averaged], 0.0, []
+    betas, log_norm, unbounded = [], 0.0, []
     for axis, (low, high) in enumerate(bounds.tolist()):
         if math.isinf(high - low):
             unbounded.append(axis)
             continue
-        mean, sd = moments(chain.draws[axis, fitted])
+        known = chain.mean[axis], chain.sd[axis]
+        mean, sd = known if fitted == _ALL else moments(chain.draws[axis, fitted])
         m, s = (mean - low) / (high - low), sd / (high - low)
         k = m * (1 - m) / s**2 - 1 if s**2 > 0 else 0
         if not 0 < k < math.inf:
             raise NoEvidence("the draws' moments fit no Beta")
         a, b = m * k, (1 - m) * k
-        add_beta_shape(chain.draws[axis, averaged], low, high, a, b, log_ratios)
+        betas.append((chain.draws[axis, averaged], low, high, a, b))
         log_norm += log_beta(a, b) + math.log(high - low)
+    log_ratios = -log_norm - chain.levels[averaged]
+    for factor in betas:
+        add_beta_shape(*factor, log_ratios)
     if unbounded:
         # Geweke (1999): cut off, a normal's tails are lighter than any posterior's.
         points = to_free(chain.draws[unbounded], bounds[unbounded])
@@ -95,7 +96,6 @@ def _log_h_ratios(chain: Chain, fitted: slice, averaged: slice) -> Array:
         log_h = normal.log_density(distance) - math.log(NORMAL_H_MASS)
         log_h[distance > chdtri(len(unbounded), 1 - NORMAL_H_MASS)] = -np.inf
         log_ratios += log_h - from_free(points[None, :, averaged], bounds[unbounded])[1][0]
-    log_ratios -= log_norm
     return log_ratios
 
 
@@ -105,10 +105,11 @@ def gelfand_dey(chain: Chain) -> tuple[float, float]:
     That costs about χ²/ESS, with a degree of freedom for each of h's parameters. The estimate
     keeps this bias, and the standard error includes it.
     """
-    log_evidence, se = _from_reciprocal(_log_h_ratios(chain, slice(None), slice(None)))
-    unbounded = np.isinf(chain.target.bounds).any(axis=1).sum()
+    log_evidence, se = _from_reciprocal(_log_h_ratios(chain, _ALL, _ALL))
+    unbounded = sum(math.isinf(high - low) for low, high in chain.target.bounds.tolist())
     fitted = 2 * chain.target.dim + unbounded * (unbounded - 1) / 2
-    return log_evidence, math.hypot(se, math.sqrt(fitted * (fitted + 2)) * (1 / chain.ess).mean())
+    in_sample = math.sqrt(fitted * (fitted + 2)) * sum(1 / ess for ess in chain.ess) / len(chain.ess)
+    return log_evidence, math.hypot(se, in_sample)
 
 
 def cross_fitted(chain: Chain) -> tuple[float, float]:
@@ -152,14 +153,17 @@ def bridge(chain: Chain) -> tuple[float, float]:
     if not math.isfinite(shift):
         raise NoEvidence("the importance ratios are not finite")
     old, new = (np.exp(np.clip(values - shift, -300, 300)) for values in (log_old, log_fresh))
-    odds = chain.spare / (chain.ess.min() / 2)  # fresh draws for each effective one of the chain
+    odds = chain.spare / (min(chain.ess) / 2)  # fresh draws for each effective one of the chain
     evidence = 1.0
     for _ in range(200):
         above, below = new / (new + odds * evidence), 1 / (old + odds * evidence)
         previous, evidence = evidence, above.mean() / below.mean()
         if abs(evidence / previous - 1) < 1e-10:
             variance = (above / above.mean()).var(ddof=1) / len(above)
-            return shift + math.log(evidence), math.sqrt(variance + _mean_and_variance(below)[1])
+            # A slow parameter can hide from the series' own autocorrelation, as a funnel's does.
+            slowest = (below / below.mean()).var() / (min(chain.ess) / 2)
+            variance += max(slowest, mean_and_variance(below)[1])
+            return shift + math.log(evidence), math.sqrt(variance)
     raise NoEvidence("the bridge iteration did not converge")
 
 

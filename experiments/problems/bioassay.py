@@ -30,6 +30,8 @@ def _density(theta: Array, groups: Array, prior: Array, parts: Array) -> None:
 
 
 class Bioassay:
+    fixed = True
+
     def __init__(
         self,
         log_doses: Sequence[float] = (-0.86, -0.30, -0.05, 0.73),

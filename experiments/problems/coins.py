@@ -17,6 +17,7 @@ class Flips:
         self.own_trials = np.ndim(n) > 0
         self.coins = np.size(n) if self.own_trials else int(dim)
         self.trials = np.broadcast_to(np.asarray(n, dtype=np.int64), self.coins)
+        self.fixed = z is not None
         self.successes = None if z is None else np.broadcast_to(z, self.coins)
 
     def draw_biases(self, rng: np.random.Generator) -> Array:

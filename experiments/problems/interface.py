@@ -30,7 +30,9 @@ class Truth:
 
 
 class Problem(Protocol):
-    """Optional extras: `truths(datasets)` for many at once, `counts(data)` for the columns z, n."""
+    """Optional extras: `counts(data)` gives the columns z and n, `truths(datasets)` gives many
+    answers at once, and `fixed = True` says that `simulate` needs no generator.
+    """
 
     def simulate(self, rng: np.random.Generator) -> Array: ...
 

@@ -54,24 +54,27 @@ def _dot(left: Array, right: Array) -> float:
 
 
 @compiled(Vector, Vector, Vector, sums=True)
-def _four_dots(left: Array, right: Array, out: Array) -> None:
-    """One pass gives the products with `right` shifted by 0, 2, 4 and 6."""
-    a = b = c = d = 0.0
-    two, four, six = right[2:], right[4:], right[6:]
-    for i in range(len(six)):
-        a += left[i] * right[i]
-        b += left[i] * two[i]
-        c += left[i] * four[i]
-        d += left[i] * six[i]
-    out[0], out[1], out[2], out[3] = a, b, c, d
+def _eight_dots(left: Array, right: Array, out: Array) -> None:
+    """One pass gives the products with `right` shifted by 0, 2, …, 14."""
+    a = b = c = d = e = f = g = h = 0.0
+    for i in range(len(right) - 14):
+        x = left[i]
+        a, b = a + x * right[i], b + x * right[i + 2]
+        c, d = c + x * right[i + 4], d + x * right[i + 6]
+        e, f = e + x * right[i + 8], f + x * right[i + 10]
+        g, h = g + x * right[i + 12], h + x * right[i + 14]
+    out[:] = a, b, c, d, e, f, g, h
 
 
 @compiled(Vector, Vector)
 def _split_ess(draws: Array, lag_sums: Array) -> float:
     """Geyer's initial monotone sequence on the two halves. NaN when it needs `lag_sums` given."""
     half = len(draws) // 2
-    stride = half + min(half, _DIRECT_LAGS) + 8  # zeros keep the halves apart at every lag
-    x, neighbours, four = np.zeros(2 * stride + 1), np.empty(2 * stride), np.empty(4)
+    if half < 2:
+        return 1.0
+    stride = half + min(half, _DIRECT_LAGS) + 16  # zeros keep the halves apart at every lag
+    x, neighbours, pairs = np.empty(2 * stride + 1), np.empty(2 * stride), np.empty(8)
+    x[half:stride] = x[stride + half :] = 0
     gap = _centre(draws[:half], x) - _centre(draws[-half:], x[stride:])
     # Geyer needs lags only in pairs, and x[i]·(x[i+t] + x[i+t+1]) gives a pair in one product.
     following = x[1:]
@@ -88,9 +91,9 @@ def _split_ess(draws: Array, lag_sums: Array) -> float:
         elif lag >= _DIRECT_LAGS:
             return np.nan
         else:
-            if lag % 8 == 0:
-                _four_dots(x, neighbours[lag:], four)
-            pair = four[lag % 8 // 2]
+            if lag % 16 == 0:
+                _eight_dots(x, neighbours[lag:], pairs)
+            pair = pairs[lag % 16 // 2]
         pair = 2 - (within + (within if lag else variance) - pair / (2 * half)) / pooled
         if pair <= 0 or lag + 4 >= half:
             break
@@ -106,8 +109,6 @@ def _split_ess(draws: Array, lag_sums: Array) -> float:
 def effective_size(draws: Array) -> float:
     """ArviZ's `ess(method="mean")`, except that a constant chain counts as one draw."""
     half = len(draws) // 2
-    if half < 2:
-        return 1.0
     ess = _split_ess(draws, _NOTHING)
     if not math.isnan(ess):
         return ess
@@ -119,29 +120,32 @@ def effective_size(draws: Array) -> float:
 
 
 @compiled(Vector, Float, Float)
-def _tails(draws: Array, low: float, high: float) -> tuple[Array, Array]:
-    below, above = np.empty(len(draws)), np.empty(len(draws))
-    i = j = np.uint64(0)
+def _tails(draws: Array, low: float, high: float) -> Array:
+    kept, count = np.empty(len(draws)), np.uint64(0)
+    middle, reach = (low + high) / 2, (high - low) / 2
     for draw in draws:  # always write and sometimes advance: no branch to mispredict
-        below[i] = above[j] = draw
-        i += np.uint64(draw <= low)
-        j += np.uint64(draw >= high)
-    return below[:i], above[:j]
+        kept[count] = draw
+        count += np.uint64(abs(draw - middle) >= reach)
+    return kept[:count]
+
+
+@compiled(Vector, Int)
+def _narrowest(ordered: Array, tail: int) -> tuple[float, float]:
+    best = (ordered[-tail:] - ordered[:tail]).argmin()
+    return ordered[best], ordered[best - tail]
 
 
 def hdi(draws: Array) -> tuple[float, float]:
     """The shortest interval between draws. Only the tails can hold its ends."""
     tail = len(draws) - math.floor(HDI_MASS * len(draws))
-    lows = highs = _NOTHING
     if len(draws) > 4096:
         sample = np.sort(draws[:: len(draws) // 1024])
-        lows, highs = _tails(draws, sample[len(sample) // 13], sample[-len(sample) // 13])
-        lows.sort()
-        highs.sort()
-    if min(len(lows), len(highs)) < tail:
-        lows = highs = np.sort(draws)
-    best = (highs[-tail:] - lows[:tail]).argmin()
-    return lows[best], highs[best - tail]
+        low, high = sample[len(sample) // 14], sample[-len(sample) // 14]
+        ordered = _tails(draws, low, high)
+        ordered.sort()
+        if len(ordered) > tail and ordered[tail - 1] <= low and ordered[-tail] >= high:
+            return _narrowest(ordered, tail)
+    return _narrowest(np.sort(draws), tail)
 
 
 @compiled(Vector, Float, Float, Float, Float, Vector)
@@ -157,9 +161,10 @@ def exponentiate(values: Array, shift: float) -> None:
         values[i] = exp(values[i] - shift)
 
 
-@compiled(Vector, Int, sums=True)
-def block_means(values: Array, blocks: int) -> tuple[float, Array]:
-    """The mean of all values, and that of each consecutive block."""
+@compiled(Vector, sums=True)
+def mean_and_variance(values: Array) -> tuple[float, float]:
+    """The mean of an autocorrelated series, and the variance of its logarithm, from block means."""
+    blocks = min(len(values), _DIRECT_LAGS)
     total, means = 0.0, np.empty(blocks)
     for block in range(blocks):
         run = values[block * len(values) // blocks : (block + 1) * len(values) // blocks]
@@ -168,4 +173,5 @@ def block_means(values: Array, blocks: int) -> tuple[float, Array]:
             subtotal += run[i]
         total += subtotal
         means[block] = subtotal / len(run)
-    return total / len(values), means
+    ess = min(_split_ess(means, np.empty(0)), blocks)
+    return total / len(values), (moments(means)[1] * len(values) / total) ** 2 / ess

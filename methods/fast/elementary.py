@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
 
 from ..interface import Array
 from .jit import Float, Vector, compiled, inlined
@@ -16,11 +17,20 @@ _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 _ONE_BITS = 1023 << 52
 
-# Taylor coefficients, highest power first: an even number, up to a term below rounding.
-_ATANH = tuple(2 / k for k in range(21, 1, -2))
-_EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11, -1, -1))
-_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(11, -1, -1))
+
+def _economised(taylor: list[float], low: float, high: float, terms: int) -> tuple[float, ...]:
+    """Fewer terms for the same accuracy on [low, high], highest power first."""
+    coefficients = np.array(taylor)
+    for degree in range(len(taylor) - 1, terms - 1, -1):
+        chebyshev = Chebyshev.basis(degree, [low, high]).convert(kind=Polynomial).coef
+        coefficients = (coefficients - coefficients[-1] / chebyshev[-1] * chebyshev)[:-1]
+    return tuple(coefficients[::-1].tolist())
+
+
+_ATANH = _economised([2 / k for k in range(3, 25, 2)], 0, 0.0295, terms=7)
+_EXP = _economised([1 / math.factorial(k) for k in range(1, 16)], -0.347, 0.347, terms=11)
+_SIN = _economised([(-1) ** k / math.factorial(2 * k + 1) for k in range(12)], 0, 2.47, terms=8)
+_COS = _economised([(-1) ** k / math.factorial(2 * k) for k in range(12)], 0, 2.47, terms=9)
 
 
 def _fused_multiply_add(_context: Any, x: Any, y: Any, z: Any) -> Any:
@@ -35,10 +45,10 @@ _fma: Any = intrinsic(_fused_multiply_add)
 @inlined
 def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
     """Horner's rule on the odd and the even powers: two short chains overlap in the processor."""
-    odd, even = coefficients[0], coefficients[1]
-    for i in range(2, len(coefficients), 2):
-        odd, even = _fma(odd, x * x, coefficients[i]), _fma(even, x * x, coefficients[i + 1])
-    return _fma(odd, x, even)
+    first, second = coefficients[0], coefficients[1]
+    for i in range(2, len(coefficients)):
+        first, second = second, _fma(first, x * x, coefficients[i])
+    return _fma(first, x, second)
 
 
 @inlined
@@ -69,7 +79,8 @@ def exp(x: float) -> float:
     """Results below 1e-307 are flushed to zero, since subnormal arithmetic is slow."""
     shifted = _fma(x, 1 / math.log(2), _ROUNDER)
     k = shifted - _ROUNDER
-    exp_rest = _polynomial(_fma(k, -_LN2_LOW, _fma(k, -_LN2_HIGH, x)), _EXP)
+    rest = _fma(k, -_LN2_LOW, _fma(k, -_LN2_HIGH, x))
+    exp_rest = _fma(rest, _polynomial(rest, _EXP), 1.0)
     bits: Any = np.float64(shifted).view(np.int64)
     value = 2.0 * exp_rest * np.int64((bits + 1022) << 52).view(np.float64)
     return 0.0 if x < -707.0 else (np.inf if x > 709.79 else value)

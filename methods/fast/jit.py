@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding
 import numba
 from numba import types
 
@@ -32,10 +33,15 @@ def _cached(decorator: Any, function: Callable[..., Any], signature: Any, **opti
     own_source = Path(function.__code__.co_filename).read_bytes()
     # The cache files are named after __qualname__, so edited source finds none.
     function.__qualname__ += "_" + hashlib.sha256(_SHARED_SOURCE + own_source).hexdigest()[:10]
+    # LLVM would run one vector at a time through a logarithm's long chain of dependent steps.
+    vectors = 0 if options.get("fastmath") else 4  # sums are best left to LLVM
+    llvmlite.binding.set_option("gridwalk", f"-force-vector-interleave={vectors}")
     try:
         return decorator(signature, cache=True, **options)(function)
     except (RuntimeError, OSError):  # nowhere to write the cache
         return decorator(signature, **options)(function)
+    finally:
+        llvmlite.binding.set_option("gridwalk", "-force-vector-interleave=0")
 
 
 def compiled(*arguments: Any, sums: bool = False) -> Callable[[Callable[..., Any]], Any]:
@@ -50,7 +56,7 @@ def kernel(function: Callable[..., None]) -> Any:
 
 
 def elementwise(function: Callable[[float, float], float]) -> Any:
-    return _cached(numba.vectorize, function, [Float(Float, Float)])
+    return _cached(numba.vectorize, function, [Float(Float, Float)]).ufunc
 
 
 def inlined(function: Callable[..., Any]) -> Any:

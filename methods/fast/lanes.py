@@ -16,7 +16,7 @@ from .elementary import fill_normal
 from .jit import Bool, Cube, Int, Matrix, Vector, compiled
 
 WALK = (*MODEL, Bool, Cube, Matrix, Cube, Matrix)
-_TILE = 64
+_TILE = 128
 
 
 @compiled(Cube, Int, Cube)
