@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import hydra
@@ -32,6 +33,8 @@ def _job(cfg: DictConfig, hydra_cfg: Any) -> Job:
     for folder in (runtime.cwd, *folders):  # where a user's own methods and problems are
         if folder not in sys.path:
             sys.path.append(folder)
+    if not Store(cfg.out).exists():
+        _worker.start()  # a new study is sure to need it
     return make_job(cfg, runtime.choices)
 
 
@@ -63,16 +66,21 @@ def _plan(jobs: list[Job]) -> None:
 def _plan_batch(sweeper: Any, batch: Sequence[Sequence[str]]) -> None:
     """Sweepers compose every job before they launch one. This keeps what they would discard."""
     loader = sweeper.hydra_context.config_loader
+    compose = partial(type(loader).load_sweep_config, loader)
     try:
-        configs = (loader.load_sweep_config(sweeper.config, list(overrides)) for overrides in batch)
-        _plan([_job(cfg, cfg.hydra) for cfg in configs])
+        configs = {
+            tuple(overrides): compose(sweeper.config, list(overrides)) for overrides in batch
+        }
+        _plan([_job(cfg, cfg.hydra) for cfg in configs.values()])
     except Exception:
         if not Store(sweeper.config.out).exists():
             with contextlib.suppress(OSError):  # leave no trace of a sweep that never began
                 os.remove(os.path.join(sweeper.config.hydra.sweep.dir, "multirun.yaml"))
                 os.removedirs(sweeper.config.hydra.sweep.dir)
         raise
-    if not _is_basic(sweeper.config.hydra):
+    if _is_basic(sweeper.config.hydra):  # it runs in this process, and need not compose again
+        loader.load_sweep_config = lambda _, overrides: configs[tuple(overrides)]
+    else:
         _worker.stop()
 
 
@@ -92,9 +100,14 @@ def _threads(hydra_cfg: Any) -> int:
 
 def run_job(cfg: DictConfig) -> None:
     hydra_cfg = HydraConfig.get()
-    job = _job(cfg, hydra_cfg)
-    if hydra_cfg.mode == RunMode.RUN:
-        _plan([job])
+    try:
+        job = _job(cfg, hydra_cfg)
+        if hydra_cfg.mode == RunMode.RUN:
+            _plan([job])
+    except (UserError, OSError, OmegaConfBaseException) as error:
+        if hydra_cfg.mode == RunMode.RUN:  # Hydra would add a line of its own to an exception
+            raise SystemExit(f"gridwalk: {_config_error(error)}") from None
+        raise
     try:
         Store(job.out).register([job])  # refuses code that was edited while the job was queued
         if _unfinished([job]):
@@ -144,6 +157,8 @@ def _config_error(error: BaseException) -> UserError:
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         return UserError(f"{group}: no option {name!r}; choose from {', '.join(error.options)}")
+    if isinstance(error, UserError):
+        return error
     messages = [str(e).split("\n    full_key")[0] for e in (error, error.__cause__) if e]
     lines = [line for text in messages for line in text.splitlines()[:3] if "http" not in line]
     return UserError(" ".join(" ".join(lines).split()))

@@ -17,10 +17,10 @@ class UserError(ValueError):
 
 
 def whole(key: str, value: Any, low: int, high: int) -> int:
-    number = math.nan if isinstance(value, bool) or not isinstance(value, Real) else value
+    number: Any = math.nan if isinstance(value, bool) or not isinstance(value, Real) else value
     if not (low <= number <= high and number % 1 == 0):
         raise UserError(f"{key} must be a whole number from {low} to {high:,}, not {value!r}")
-    return int(value)
+    return int(number)
 
 
 def counts(z: Any, n: Any) -> tuple[int | None, int]:

@@ -132,7 +132,7 @@ def best_proposals(study: Study) -> Iterator[str]:
 
     def where(rows: pd.DataFrame) -> str:
         if len(keys) == 1 and len(rows) <= 6:
-            return f" for {keys[0]} = {' and '.join(map(number, rows[keys[0]]))}"
+            return f" for {keys[0]} = {', '.join(map(number, rows[keys[0]]))}"
         return f" in {_count(len(rows), 'cell')}" if keys else ""
 
     for _, rows in table.groupby(["method", "budget"]):
@@ -160,7 +160,8 @@ def costs(study: Study) -> Iterator[str]:
         if len(reached):
             yield (
                 f"{method} gets log p(D) within 0.01 nats in {len(reached):,} of "
-                f"{_count(len(rows), 'cell')}, typically for {reached['evaluations'].median():,.0f} "
+                f"{_count(len(rows), 'cell')}, typically for "
+                f"{reached['evaluations'].median():,.0f} "
                 f"evaluations and {reached['seconds'].median() * 1e3:.2g} ms."
             )
         elif len(rows):

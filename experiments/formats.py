@@ -29,7 +29,7 @@ def _text_columns(table: pd.DataFrame) -> list[Any]:
 
 
 def _exact_columns(table: pd.DataFrame) -> set[Any]:
-    """Keys and answers keep every digit. Statistics of a few hundred replicates do not need them."""
+    """Keys and answers keep every digit. Statistics of replicates do not need them."""
     columns = list(table.columns)
     keys = columns[: columns.index("budget")] if "budget" in columns else ["n", "proposal_sd"]
     return {*keys, *_ALL_DIGITS, "budget", "evaluations"}
@@ -55,7 +55,7 @@ def read_csv(path: Path, text_keys: list[str]) -> pd.DataFrame:
         na_values=[""],
         float_precision="round_trip",
     )
-    for name in table.select_dtypes("str"):
+    for name in [name for name in table if table[name].dtype == "str"]:
         table[name] = table[name].str.removeprefix("'")
     return table
 

@@ -45,9 +45,11 @@ def _html_table(study: Study, name: str) -> dict[str, Any]:
 def write_report(store: Store) -> str:
     """Returns the notice of a partial study, or nothing."""
     finish(store)
+    study = load_study(store.folder)
+    sections, pictures = findings(study), draw_all(store.folder)
     with store.lock():
-        study = load_study(store.folder)
-        sections, pictures = findings(study), list(draw_all(study))
+        if store.manifest()["done"] != study.manifest["done"]:
+            return study.notice  # another sweep has added to the study, and draws it anew
         files = {f"{p.name}.{end}": content for p in pictures for end, content in p.files.items()}
         _replace_figures(store, files)
         page = ["# Findings"]

@@ -114,8 +114,10 @@ def lay_out(
     links["cell"] = links.groupby(["setting", "group"]).ngroup()
     links = links.sort_values(["cell", "budget", "entry", "replicate"])
     settings = planned[["problem", "prior", "proposal_sd", *extra, "budget", "method", "drawn"]]
-    results = stored.take(links["row"]).reset_index(drop=True)
-    runs = pd.concat([settings.take(links["entry"]).reset_index(drop=True), results], axis=1)
+    results = stored.take(links["row"].to_numpy()).reset_index(drop=True)
+    runs = pd.concat(
+        [settings.take(links["entry"].to_numpy()).reset_index(drop=True), results], axis=1
+    )
     runs["cell"] = links["cell"].to_numpy()
     runs["proposal_sd"] = runs["proposal_sd"].astype(float)
     keys = [*FIXED_KEYS, *extra]

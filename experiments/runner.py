@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +25,28 @@ Columns = dict[str, Any]
 
 def stream(key: str, replicate: int) -> np.random.Generator:
     """Depends only on what the replicate is, and never on how the work was divided."""
-    seed = np.random.SeedSequence(int(key, 16), spawn_key=[replicate])
-    return np.random.Generator(np.random.SFC64(seed))
+    entropy = np.frombuffer(bytes.fromhex(f"{key:0>24}{replicate:08x}"), "<u4")
+    return np.random.Generator(np.random.SFC64(entropy))
+
+
+class _Streams(Sequence[np.random.Generator]):
+    """Seeding takes longer than a small grid does, so it waits until a method asks."""
+
+    def __init__(self, names: Sequence[tuple[str, int]]) -> None:
+        self._names, self.seconds = names, 0.0
+
+    @cached_property
+    def _generators(self) -> list[np.random.Generator]:
+        start = time.thread_time()
+        generators = [stream(*name) for name in self._names]
+        self.seconds = time.thread_time() - start
+        return generators
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._generators[index]
 
 
 class Group(NamedTuple):
@@ -59,7 +80,9 @@ class Cases:
             if unit not in of_unit:
                 replicate, index = divmod(unit, len(self.groups))
                 group = self.groups[index]
-                rng: Any = None if getattr(group.problem, "fixed", False) else stream(group.key, replicate)
+                rng: Any = (
+                    None if getattr(group.problem, "fixed", False) else stream(group.key, replicate)
+                )
                 data = np.asarray(group.problem.simulate(rng), float)
                 keys[unit] = key = index, data.tobytes()
                 if key not in of_data:
@@ -97,7 +120,7 @@ def attempt(
     """Whatever the estimator does wrong becomes a failed estimate, for that replicate alone."""
     if len(targets) == 1 or hasattr(estimator, "estimate_batch"):
         metered = [target.metered(budget) for target in targets]
-        rngs = [stream(*name) for name in streams]
+        rngs = _Streams(streams)
         start, end = clock(), None
         try:
             if len(targets) > 1:
@@ -108,7 +131,7 @@ def attempt(
             outcomes = []
             for estimate, target in zip(estimates, metered, strict=True):
                 target.spend(0)  # in case the estimator caught the refusal
-                seconds = (end - start) / len(targets)
+                seconds = max(end - start - rngs.seconds, 0) / len(targets)
                 outcomes.append(Outcome(checked(estimate, target.dim), target.evaluations, seconds))
             return outcomes
         except (Exception, SystemExit) as error:

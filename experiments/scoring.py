@@ -14,11 +14,12 @@ _EPSILON = np.finfo(float).eps
 
 
 def _rows(records: Sequence[Any], name: str, dim: int) -> Array:
-    rows = np.full((len(records), dim), np.nan)
-    for i, record in enumerate(records):
-        if (value := getattr(record, name)) is not None:
-            rows[i] = value
-    return rows
+    values = [getattr(record, name) for record in records]
+    try:
+        rows = np.array(values, dtype=float)  # None becomes NaN
+    except ValueError:  # some records have an array, and some nothing
+        rows = np.array([np.broadcast_to(np.ravel(np.array(v, float)), dim) for v in values])
+    return np.broadcast_to(rows.reshape(len(records), -1), (len(records), dim)).copy()
 
 
 def _omitted(estimate: Estimate, truth: Truth) -> str:

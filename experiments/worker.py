@@ -5,6 +5,7 @@ It lives from job to job, answers one JSON line with another, and ends when its 
 
 import atexit
 import contextlib
+import importlib
 import json
 import os
 import queue
@@ -19,7 +20,11 @@ from .checks import UserError, describe
 # The harness spreads replicates over the cores; BLAS threads would only compete with it.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # glibc then reuses a batch's memory, where it would return it and fault it in again.
-_KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "536870912"}
+_KEEP_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": "536870912",
+}
 
 
 class Worker:
@@ -27,7 +32,7 @@ class Worker:
         self._process: Any = None
         atexit.register(self.stop)
 
-    def send(self, action: str, jobs: list[Any], **arguments: Any) -> None:
+    def start(self) -> None:
         if self._process is None or self._process.poll() is not None:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
@@ -36,6 +41,9 @@ class Worker:
                 env=os.environ | _ONE_THREAD | _KEEP_MEMORY,
                 text=True,
             )
+
+    def send(self, action: str, jobs: list[Any], **arguments: Any) -> None:
+        self.start()
         request = [action, [vars(job) for job in jobs], arguments, sys.path]
         with contextlib.suppress(BrokenPipeError):  # `wait` reports the death
             print(json.dumps(request), file=self._process.stdin, flush=True)
@@ -73,6 +81,7 @@ def _serve() -> None:
     from . import work
     from .jobs import Job, Task
 
+    importlib.import_module(".problems.coins", __package__)  # Numba loads while Hydra composes
     while True:
         action, jobs, arguments, sys.path[:] = json.loads(requests.get())
         problem = None

@@ -7,6 +7,7 @@ chain. The proposal is then frozen, so the kept draws are a plain Metropolis cha
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
@@ -44,7 +45,7 @@ class AdaptiveMetropolis(Sampler):
         factors = np.tile(np.diag(spread / np.sqrt(dim)), (lanes, 1, 1))
         windows = min(WINDOWS, -(-burn_in // 5))
         edges = [*np.linspace(0, burn_in, windows + 1).astype(int), steps]
-        for window, (begin, end) in enumerate(zip(edges, edges[1:]), start=1):
+        for window, (begin, end) in enumerate(pairwise(edges), start=1):
             jumps, uniforms = factors @ draws[:, :, begin:end], levels[:, begin:end].copy()
             path, heights = advance(walk, targets, position, level, jumps, uniforms, free=True)
             draws[:, :, begin:end], levels[:, begin:end] = path, heights
@@ -53,7 +54,7 @@ class AdaptiveMetropolis(Sampler):
                 break
             moves = (np.diff(path[:, 0]) != 0).sum(axis=1)
             acceptance = (moves + 0.1) / (end - begin - 0.8)
-            # A normal target accepts 2Φ(−c · size) of the jumps. Only a miss by far is trusted whole.
+            # A normal target accepts 2Φ(−c · size) of the jumps. The gain damps the noise.
             gain = np.where(moves == 0, 1.0, 0.5)
             factors *= ((ndtri(goal / 2) / ndtri(acceptance / 2)) ** gain)[:, None, None]
             if window % REFIT_EVERY == 0:

@@ -42,7 +42,7 @@ class Normal(NamedTuple):
     def fit(cls, points: Array) -> "Normal":
         if points.shape[1] > len(points):
             try:
-                factor = np.linalg.cholesky(np.atleast_2d(np.cov(points)))
+                factor = np.linalg.cholesky(np.atleast_2d(np.cov(points))).astype(float)
                 return cls(points.mean(axis=1, keepdims=True), factor)
             except np.linalg.LinAlgError:
                 pass
@@ -108,7 +108,9 @@ def gelfand_dey(chain: Chain) -> tuple[float, float]:
     log_evidence, se = _from_reciprocal(_log_h_ratios(chain, _ALL, _ALL))
     unbounded = sum(math.isinf(high - low) for low, high in chain.target.bounds.tolist())
     fitted = 2 * chain.target.dim + unbounded * (unbounded - 1) / 2
-    in_sample = math.sqrt(fitted * (fitted + 2)) * sum(1 / ess for ess in chain.ess) / len(chain.ess)
+    in_sample = (
+        math.sqrt(fitted * (fitted + 2)) * sum(1 / ess for ess in chain.ess) / len(chain.ess)
+    )
     return log_evidence, math.hypot(se, in_sample)
 
 

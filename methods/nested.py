@@ -5,6 +5,7 @@ import io
 import warnings
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import dynesty
 import numpy as np
@@ -13,6 +14,8 @@ from scipy.special import softmax
 from . import sketch
 from .interface import Array, Estimate, Target, judged, require, skipped
 from .weighted import kish_size, summarise
+
+_NestedSampler: Any = dynesty.NestedSampler  # its __new__ and __init__ disagree on the arguments
 
 
 class _Spent(Exception):
@@ -48,7 +51,7 @@ class Dynesty:
             contextlib.redirect_stderr(quiet),
             warnings.catch_warnings(action="ignore"),
         ):
-            sampler = dynesty.NestedSampler(
+            sampler = _NestedSampler(
                 log_likelihood,
                 lambda u: transform(u[None])[0],
                 target.dim,

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute
 
 from ..checks import MAX_COINS, MAX_GROUPS, MAX_TRIALS, UserError

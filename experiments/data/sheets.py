@@ -81,7 +81,10 @@ def _text_batches(path: Path, separator: str, width: int, skipped: int) -> Itera
         use_threads=False, block_size=2**22, skip_rows=skipped, column_names=names
     )
     parsing = pyarrow.csv.ParseOptions(
-        separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=odd_row
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=odd_row,
     )
     as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
     last = skipped

@@ -23,7 +23,7 @@ from .style import (
     short,
 )
 
-_FLOOR = " Errors are drawn no lower than the rounding floor, and not at all where most estimates are lost."
+_FLOOR = " Errors stop at the rounding floor, and are not drawn where most estimates are lost."
 
 
 def _errors(study: Study) -> pd.DataFrame:
@@ -60,6 +60,9 @@ def error_by_key(study: Study) -> Iterator[Drawing]:
     table, keys, style = _errors(study), swept(study.summary), looks(study.summary)
     if table.empty:
         return
+    if not keys:
+        yield _one_cell(table, style)
+        return
     x = next((key for key in keys if is_axis(table, key)), None)
     many_groups = "group" in keys and table["group"].nunique() > 30
     if "group" in keys or x is None:
@@ -93,6 +96,26 @@ def error_by_key(study: Study) -> Iterator[Drawing]:
     yield Drawing("error_by_n" if x == "n" else "error_by_cell", caption + _FLOOR + note, figure)
 
 
+def _upper(table: pd.DataFrame, quantity: str) -> pd.Series:
+    return table[[f"{quantity}_error_q90", quantity]].replace(np.inf, np.nan).max(axis=1)
+
+
+def _one_cell(table: pd.DataFrame, style: Any) -> Drawing:
+    table = table[table["budget"] == table["budget"].max()].iloc[::-1]
+    figure, axes = panels(2, 2, (3.3, 0.7 + 0.3 * len(table)), sharey=True)
+    for ax, quantity in zip(axes, ERROR_LABELS):
+        top = _upper(table, quantity)
+        for y, (method, median, end) in enumerate(zip(table["method"], table[quantity], top)):
+            colour, marker = style[method]
+            ax.plot([median, end], [y, y], color=colour, marker=marker, markevery=[0])
+        ax.axvline(1, color="0.5", linestyle=":", linewidth=0.8)
+        log_axis(ax, "x", [*table[quantity], 1])
+        ax.set(xlabel=ERROR_LABELS[quantity], ylim=(-0.6, len(table) - 0.4))
+        ax.set_yticks(range(len(table)), map(short, table["method"]))
+    figure.suptitle(label(table.iloc[0], ["budget"]))
+    return Drawing("errors", "Median error, with a line to the 90% quantile." + _FLOOR, figure)
+
+
 def _dots(
     ax: Any, table: pd.DataFrame, quantity: str, keys: list[str], style: Any, cells: list[int]
 ) -> None:
@@ -100,7 +123,7 @@ def _dots(
     for i, method in enumerate(methods):
         rows, (colour, marker) = table[table["method"] == method], style[method]
         x = rows["cell"].map(cells.index) + 0.7 * (i + 0.5) / len(methods) - 0.35
-        top = np.maximum(rows[f"{quantity}_error_q90"], rows[quantity]).replace(np.inf, np.nan)
+        top = _upper(rows, quantity)
         ax.vlines(x, rows[quantity], top, color=colour, linewidth=0.8)
         sns.scatterplot(x=x, y=rows[quantity], color=colour, marker=marker, s=28, ax=ax)
     names = table.drop_duplicates("cell").iloc[:: -(-len(cells) // 30)]
@@ -112,30 +135,27 @@ def _dots(
     ax.axhline(1, color="0.5", linestyle=":", linewidth=0.8)
 
 
-def error_by_cost(study: Study) -> Iterator[Drawing]:
+def error_by_cost(study: Study, x: str) -> Iterator[Drawing]:
     table, keys, style = _errors(study), swept(study.summary), looks(study.summary)
     if table["budget"].nunique() < 2:
         return
     within = [key for key in keys if key == "proposal_sd"]
     parts, note = facets(table, [key for key in keys if key not in within], most=9)
-    for x in ("budget", "seconds"):
-        for quantity, name in QUANTITY_NAMES.items():
-            if table[quantity].isna().all():
-                continue
-            figure, axes = panels(len(parts), 3, (2.8, 2.1), sharex=True)
-            for ax, (title, part) in zip(axes, parts):
-                _lines(ax, part, x, quantity, within, style)
-                log_axis(ax, "x", table[x])
-                log_axis(ax, "y", [*part[quantity], 1])
-                ax.set_title(title)
-            figure.supxlabel(axis_label(x))
-            figure.supylabel(ERROR_LABELS[quantity].replace("\n", " "))
-            legend(figure, table["method"].unique(), style)
-            caption = f"Median error of the {name} against {axis_label(x)}.".replace(
-                "the log", "log"
-            )
-            caption += _thin_lines(within) + _FLOOR + note
-            yield Drawing(f"error_by_{x}_{quantity}", caption, figure)
+    for quantity, name in QUANTITY_NAMES.items():
+        if table[quantity].isna().all():
+            continue
+        figure, axes = panels(len(parts), 3, (2.8, 2.1), sharex=True)
+        for ax, (title, part) in zip(axes, parts):
+            _lines(ax, part, x, quantity, within, style)
+            log_axis(ax, "x", table[x])
+            log_axis(ax, "y", [*part[quantity], 1])
+            ax.set_title(title)
+        figure.supxlabel(axis_label(x))
+        figure.supylabel(ERROR_LABELS[quantity].replace("\n", " "))
+        legend(figure, table["method"].unique(), style)
+        caption = f"Median error of the {name} against {axis_label(x)}.".replace("the log", "log")
+        caption += _thin_lines(within) + _FLOOR + note
+        yield Drawing(f"error_by_{x}_{quantity}", caption, figure)
 
 
 def mixing(study: Study) -> Iterator[Drawing]:

@@ -72,6 +72,7 @@ def win_maps(study: Study) -> Iterator[Drawing]:
     rest = [key for key in (*keys, "budget") if key not in (down, across)]
     shades = [style[pair[1]][0], "#f7f7f7", style[pair[0]][0]]
     colours = LinearSegmentedColormap.from_list("wins", shades)
+    levels = study.summary.assign(rival=pair[1])
     duel = study.verdicts.query("method == @pair[0] and rival == @pair[1]")
     for quantity, name in QUANTITY_NAMES.items():
         table = duel[duel["quantity"] == quantity].sort_values("budget", kind="stable")
@@ -80,17 +81,17 @@ def win_maps(study: Study) -> Iterator[Drawing]:
         marks = table["winner"].map({"undecided": "?", "tie": "="}).fillna("")
         table = table.assign(text=(table["win_rate"] * 100).round().astype(int).astype(str) + marks)
         parts, note = facets(table, rest)
-        size = _size(_wide(parts[0][1], down, across, "win_rate", table))
+        size = _size(_wide(parts[0][1], down, across, "win_rate", levels))
         figure, axes = panels(len(parts), max(1, int(14 / size[0])), size)
         for ax, (title, part) in zip(axes, parts):
             rate, text, wrong = (
-                _wide(part, down, across, value, table).iloc[::-1]
+                _wide(part, down, across, value, levels).iloc[::-1]
                 for value in ("win_rate", "text", "both_wrong")
             )
             _heatmap(ax, rate, text.to_numpy(), colours)
             for i, j in np.argwhere(wrong.eq(True).to_numpy()):
                 ax.add_artist(
-                    Rectangle((j, i), 1, 1, fill=False, hatch="////", ec=(0, 0, 0, 0.3), lw=0)
+                    Rectangle((j, i), 1, 1, fill=False, hatch="///", ec=(0, 0, 0, 0.22), lw=0)
                 )
             ax.set(title=title, xlabel=axis_label(across))
             if ax.get_subplotspec().is_first_col():
@@ -105,7 +106,7 @@ def win_maps(study: Study) -> Iterator[Drawing]:
         )
         caption = (
             f"The percentage of paired replicates in which {pair[0]} is closer than {pair[1]} to the "
-            f"true {name}. Hatched: the median error of both is over one posterior sd or one nat. "
+            f"true {name}. Hatched: both median errors are over one posterior sd or one nat. "
             f"A blank cell has no verdict.{note}"
         )
         yield Drawing(f"win_map_{quantity}", caption, figure)
@@ -158,6 +159,6 @@ def coverage(study: Study) -> Iterator[Drawing]:
     others = f", pooled over {', '.join(keys[1:])}" if keys[1:] else ""
     caption = (
         f"Coverage of each method's own error bar at {label(table.iloc[0], ['budget'])}{others}. "
-        "An honest one holds the truth about 95% of the time. Blank: no ok estimate with an error bar."
+        "An honest one holds about 95% of the time. Blank: no ok estimate has an error bar."
     )
     yield Drawing("coverage", caption, figure)

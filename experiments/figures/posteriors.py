@@ -111,8 +111,9 @@ def by_group(study: Study) -> Iterator[Drawing]:
     )
     legend(figure, table["method"].unique(), style)
     varied = [key for key in held if summary[key].nunique(dropna=False) > 1]
+    setting = label(exact.iloc[0], [*varied, "budget"])
     caption = (
         "Each group's exact 95% HDI (grey), and each method's posterior mean (the median over "
-        f"replicates), at {label(table.iloc[0] if len(table) else exact.iloc[0], [*varied, 'budget'])}."
+        f"replicates), at {setting}."
     )
     yield Drawing("groups", caption, figure)

@@ -16,19 +16,16 @@ class Flips:
     def __init__(self, n: ArrayLike, z: ArrayLike | None, dim: int) -> None:
         self.own_trials = np.ndim(n) > 0
         self.coins = np.size(n) if self.own_trials else int(dim)
-        self.trials = np.broadcast_to(np.asarray(n, dtype=np.int64), self.coins)
+        self.trials = np.broadcast_to(np.asarray(n, dtype=np.int64), self.coins).tolist()
         self.fixed = z is not None
-        self.successes = None if z is None else np.broadcast_to(z, self.coins)
+        self.successes = None if z is None else np.broadcast_to(z, self.coins).tolist()
 
     def draw_biases(self, rng: np.random.Generator) -> Array:
         raise NotImplementedError
 
     def simulate(self, rng: np.random.Generator) -> Array:
-        data = np.empty((self.coins, 2))
-        given = self.successes
-        data[:, 0] = rng.binomial(self.trials, self.draw_biases(rng)) if given is None else given
-        data[:, 1] = self.trials
-        return data
+        successes = self.successes or map(rng.binomial, self.trials, self.draw_biases(rng).tolist())
+        return np.array(list(zip(successes, self.trials)), dtype=float)
 
     def counts(self, data: Array) -> Array:
         """The first coin's z and n, or the totals where each coin has its own n."""

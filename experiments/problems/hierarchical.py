@@ -76,7 +76,7 @@ class Hierarchical(Flips):
         )
 
     def truth(self, data: Array) -> Truth:
-        """Each θ integrates out to a ratio of Beta functions, which leaves logit ω and log(κ − 2)."""
+        """Each θ integrates out to Beta functions, which leaves logit ω and log(κ − 2)."""
         distinct, where, repeats = np.unique(data, axis=0, return_inverse=True, return_counts=True)
         mean, sd = self.hyper
 

@@ -1,6 +1,7 @@
 """Priors of a coin's bias. Each has a compiled density for coins under it, and the true answer."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -110,7 +111,7 @@ def _by_quadrature(prior: Prior, z: float, n: float) -> Array:
         return row[0], row[None, 1:]
 
     truth = quadrature.checked(answer, 1500)
-    summaries = np.ravel([truth.mean, truth.sd, truth.hdi_low, truth.hdi_high])
+    summaries = np.array([truth.mean, truth.sd, truth.hdi_low, truth.hdi_high]).ravel()
     return np.array([truth.log_evidence, *summaries, truth.accuracy, truth.hdi_accuracy])
 
 
@@ -152,6 +153,7 @@ class Mixture(Prior):
                 require(key, value, above=SMALLEST_SHAPE, below=LARGEST_SHAPE)
         self.weights = np.divide(weights, sum(weights))
         self.a, self.b = np.array(a, dtype=float), np.array(b, dtype=float)
+        self._cuts, self._shapes = self.weights.cumsum()[:-1].tolist(), list(zip(a, b))
         self.symmetric = sorted(zip(weights, a, b)) == sorted(zip(weights, b, a))
         self.flat = {*a, *b} == {1}
         log_norms = np.log(self.weights) - beta.log_beta(self.a, self.b)
@@ -168,8 +170,9 @@ class Mixture(Prior):
         return high
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        component = self.weights.cumsum()[:-1].searchsorted(rng.random(size))
-        return rng.beta(self.a[component], self.b[component])
+        # Scalar calls: with arrays of shapes, the generator's checks cost ten times the draw.
+        components = (bisect(self._cuts, rng.random()) for _ in range(size))
+        return np.array([rng.beta(*self._shapes[component]) for component in components])
 
     def conjugate(self, z: Array, n: Array) -> Conjugate:
         return Conjugate(self.weights, self.a, self.b, z, n)

@@ -51,7 +51,7 @@ def locate(log_density: Callable[..., Array], spans: Sequence[tuple[float, float
             high = grid[last + 1] if last < 40 else grid[-1] + length / 4
             settled &= first > 0 and last < 40 and last - first > 24
             core = np.count_nonzero(profile > -2) * length / 40
-            axes.append(Axis(grid[profile.argmax()], core / 2, low, high))
+            axes.append(Axis(*map(float, (grid[profile.argmax()], core / 2, low, high))))
         if settled:
             return axes
         spans = [(axis.low, axis.high) for axis in axes]

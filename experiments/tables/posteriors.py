@@ -11,7 +11,7 @@ _FACTS = [*ANSWERS, "acceptance", "ess"]
 
 
 def posteriors(runs: pd.DataFrame) -> pd.DataFrame:
-    """Long form. `part` is curve, cells or draws (a bar from x to x_end), trace, or a number's name."""
+    """`part` is curve, cells or draws (a bar from x to x_end), trace, or a number's name."""
     rows = []
     if runs["cell"].nunique() == 1:
         drawn = runs.dropna(subset="sketch").drop_duplicates("method", keep="last")

@@ -115,7 +115,7 @@ def effective_size(draws: Array) -> float:
     halves = np.array([draws[:half], draws[-half:]])
     size = scipy.fft.next_fast_len(2 * half, real=True)
     spectra = np.asarray(scipy.fft.rfft(halves - halves.mean(axis=1, keepdims=True), size))
-    power = (spectra.real**2 + spectra.imag**2).sum(axis=0)
+    power = (np.real(spectra) ** 2 + np.imag(spectra) ** 2).sum(axis=0)
     return _split_ess(draws, np.asarray(scipy.fft.irfft(power, size)))
 
 

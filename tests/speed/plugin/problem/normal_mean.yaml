@@ -1,0 +1,2 @@
+_target_: normal_mean.NormalMean
+n: ${n}
