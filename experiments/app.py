@@ -79,7 +79,9 @@ def _plan_batch(sweeper: Any, batch: Sequence[Sequence[str]]) -> None:
                 os.removedirs(sweeper.config.hydra.sweep.dir)
         raise
     if _is_basic(sweeper.config.hydra):  # it runs in this process, and need not compose again
-        loader.load_sweep_config = lambda _, overrides: configs[tuple(overrides)]
+        loader.load_sweep_config = lambda base, own: (
+            configs.pop(tuple(own), None) or compose(base, own)
+        )
     else:
         _worker.stop()
 
@@ -187,6 +189,7 @@ def run(arguments: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, where it would print a traceback
     Sweeper.validate_batch_is_legal = _plan_batch  # pyright: ignore[reportAttributeAccessIssue]
     reason = ""
+    _planned.clear()
     try:
         with _progress_bar():
             hydra.main("pkg://gridwalk.conf", "config", version_base="1.3")(run_job)()

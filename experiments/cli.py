@@ -1,6 +1,7 @@
 """The `gridwalk` command. Each subcommand imports only what it needs."""
 
 import argparse
+import io
 import os
 import sys
 
@@ -57,6 +58,8 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal cannot show
     try:
         _dispatch(sys.argv[1:])
         sys.stdout.flush()

@@ -45,6 +45,21 @@ def scope(study: Study) -> Iterator[str]:
     )
 
 
+def exact_answers(study: Study) -> Iterator[str]:
+    keys, cells = swept(study.summary), study.summary.dropna(subset="true_mean")
+    keys = [key for key in keys if key not in ("proposal_sd", "seed") and "methods." not in key]
+    cells = cells[cells["replicates"].gt(1) | cells["z"].notna()].drop_duplicates(
+        [*keys, "problem"]
+    )
+    for row in cells.to_dict("records") if len(cells) <= 4 else []:
+        ends = row["true_hdi_low"], row["true_hdi_high"]
+        hdi = "" if pd.isna(ends[0]) else ", 95% HDI {:.7g} to {:.7g}".format(*ends)
+        yield (
+            f"The exact answer{_at(row, keys)}: {'first ' * (row['dim'] > 1)}mean "
+            f"{row['true_mean']:.7g}{hdi}, log p(D) = {row['true_log_evidence']:.10g}."
+        )
+
+
 def what_was_read(data: dict[str, Any]) -> str:
     names, z, n = zip(*data["groups"])
     groups = f" in {_count(len(names), 'group')}" if names[0] is not None else ""
@@ -220,7 +235,7 @@ def bayes_factors(study: Study) -> Iterator[str]:
 
 def findings(study: Study) -> dict[str, list[str]]:
     sections = {
-        "The study": [*scope(study)],
+        "The study": [*scope(study), *exact_answers(study)],
         "Bayes factors": [*bayes_factors(study)],
         "At equal budget": [*equal_budget(study), *leaders(study)],
         "Where the winner changes": [*crossovers(study), *best_proposals(study)],

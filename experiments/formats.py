@@ -53,7 +53,6 @@ def read_csv(path: Path, text_keys: list[str]) -> pd.DataFrame:
         dtype=dict.fromkeys([*_TEXT, "note", *text_keys], "str") | {"n": "Int64", "z": "Int64"},
         keep_default_na=False,  # a group may be called NA
         na_values=[""],
-        float_precision="round_trip",
     )
     for name in [name for name in table if table[name].dtype == "str"]:
         table[name] = table[name].str.removeprefix("'")

@@ -26,7 +26,7 @@ def _doubts(study: Study) -> list[str]:
 
 
 def printout(study: Study) -> list[str]:
-    lines, summary = [*findings.scope(study), ""], study.summary
+    lines, summary = [*findings.scope(study), *findings.exact_answers(study), ""], study.summary
     if len(summary) <= _MOST_ROWS:
         table: pd.DataFrame = compact(study, "summary", summary)
         hidden = ["unreliable", "failed", "skipped", "coverage", "ess", "seconds"]

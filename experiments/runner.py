@@ -72,18 +72,17 @@ class Cases:
         self._of_data: dict[tuple[int, bytes], Case] = {}
 
     def get(self, units: Sequence[int]) -> list[Case]:
-        if len(self._of_unit) > _KEPT_CASES + len(self.groups):
+        if len(self._of_unit) > _KEPT_CASES:
             self._of_unit, self._of_data = {}, {}
         of_unit, of_data = self._of_unit, self._of_data
+        if getattr(self.groups[0].problem, "fixed", False):
+            units = [unit % len(self.groups) for unit in units]
         keys, new = {}, {}
-        for unit in units:
+        for unit in dict.fromkeys(units):
             if unit not in of_unit:
                 replicate, index = divmod(unit, len(self.groups))
                 group = self.groups[index]
-                rng: Any = (
-                    None if getattr(group.problem, "fixed", False) else stream(group.key, replicate)
-                )
-                data = np.asarray(group.problem.simulate(rng), float)
+                data = np.asarray(group.problem.simulate(stream(group.key, replicate)), float)
                 keys[unit] = key = index, data.tobytes()
                 if key not in of_data:
                     new.setdefault(index, {})[key] = data

@@ -11,7 +11,7 @@ from ..checks import MAX_COINS, MAX_GROUPS, MAX_TRIALS, UserError
 from . import Options
 from .header import find_column, guess_outcome
 from .sheets import READ_ERRORS, Sheet, open_sheet
-from .values import MISSING, OUTCOMES, PAIRS, count_fault, plain, trimmed
+from .values import MISSING, OUTCOMES, PAIRS, count_fault, folded, plain, trimmed
 
 pc: Any = pyarrow.compute
 _TOTAL = r"^\s*((grand|sub) ?)?(total|totals|sum):?\s*$"
@@ -74,8 +74,8 @@ class _Groups:
         name = trimmed(cell)
         if not name:
             return np.nan
-        if (other := self.spellings.setdefault(name.casefold(), name)) != name:
-            raise UserError(f"row {row}: groups {name!r} and {other!r} differ only in letter case")
+        if (other := self.spellings.setdefault(folded(name).rstrip("."), name)) != name:
+            raise UserError(f"row {row}: are {name!r} and {other!r} one group? Spell them alike")
         if self.numbers.setdefault(name, len(self.numbers)) >= self.limit:
             raise UserError(f"row {row}: there are more than {self.limit:,} groups")
         return self.numbers[name]
@@ -100,6 +100,8 @@ def _count(sheet: Sheet, options: Options, rows_are_coins: bool) -> dict[str, An
     at = {key: find_column(sheet.header, key, name) for key, name in named.items() if name}
     if len(set(at.values())) < len(at):
         raise UserError("data.outcome, data.trials and data.by must be different columns")
+    if not any(cell.strip() for row in sheet.sample for cell in row):
+        raise UserError("there are no rows under the header")
     if "outcome" not in at:
         at["outcome"] = guess_outcome(sheet.header, sheet.sample, set(at.values()), options)
     outcomes = _Outcomes(options.success)
@@ -129,7 +131,8 @@ def _count(sheet: Sheet, options: Options, rows_are_coins: bool) -> dict[str, An
         raise UserError(f"column {trimmed(sheet.header[at['outcome']])!r} holds no outcomes")
     if totals[1].max() > MAX_TRIALS:
         raise UserError(f"it holds more than {MAX_TRIALS:,} trials")
-    if outcomes.success not in (None, *outcomes.seen, *OUTCOMES):
+    pair = {outcomes.success, *outcomes.seen}
+    if outcomes.success not in (None, *outcomes.seen) and pair not in map(set, PAIRS.items()):
         raise UserError(f"data.success={options.success!r} never occurs; {outcomes.seen[0]!r} does")
     found = [[name, *map(int, totals[:, i])] for name, i in (groups.numbers or {None: 0}).items()]
     return {

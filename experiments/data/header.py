@@ -28,10 +28,12 @@ def find_header(rows: Rows, options: Options) -> int:
 
     def is_title(i: int) -> bool:
         """Set apart from, or narrower than, a row of words that follows before the data."""
+        if len(rows[i]) < usual or texts[i][0].startswith("sep="):
+            return True
         for later in (j for j in texts if j > i):
             if is_wordy(later):
                 narrower = _filled(rows[i]) < _filled(rows[later])
-                sentence = usual == 1 and " " in texts[i][0]
+                sentence = usual == 1 and " " in " ".join(texts[i]).strip()
                 return narrower or sentence or i + 1 not in texts
             if _filled(rows[later]) >= usual:
                 break

@@ -103,7 +103,7 @@ def _text_batches(path: Path, separator: str, width: int, skipped: int) -> Itera
 
 
 def _workbook(path: Path, options: Options) -> Sheet:
-    book = CalamineWorkbook.from_path(path)
+    book = CalamineWorkbook.from_path(path, load_merged_cells=False)
     sheets = {
         name: [[str(cell) for cell in row] for row in rows]
         for name in book.sheet_names

@@ -1,6 +1,7 @@
 """What the text of a cell means. All comparisons are on `plain` text."""
 
 import re
+import unicodedata
 
 from ..checks import MAX_TRIALS
 
@@ -14,13 +15,17 @@ _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 def trimmed(cell: str) -> str:
     """Quotes that follow padding reach us as part of the text."""
-    text = cell.strip()
+    text = unicodedata.normalize("NFC", cell).strip().strip("\0")
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+def folded(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", trimmed(cell)).split()).casefold()
 
 
 def plain(cell: str) -> str:
     """Without padding or case, and with 1.0 and 1,0 as 1."""
-    text = " ".join(trimmed(cell).split()).casefold()
+    text = folded(cell)
     if is_number(text) and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))
     return text

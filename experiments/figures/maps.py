@@ -57,7 +57,7 @@ def _wide(
 def _size(wide: pd.DataFrame, cell_width: float = 0.43) -> tuple[float, float]:
     rows, columns = np.minimum(wide.shape, MOST_TICKS)
     slanted = max(len(number(name)) for name in wide.columns) > 6
-    return cell_width * columns + 0.7, 0.27 * rows + (1.5 if slanted else 0.7)
+    return cell_width * columns + 0.7, 0.27 * max(rows, 4) + (1.3 if slanted else 0.7)
 
 
 def win_maps(study: Study) -> Iterator[Drawing]:
@@ -105,8 +105,8 @@ def win_maps(study: Study) -> Iterator[Drawing]:
             "hatched: both wrong;  ? undecided;  = tie"
         )
         caption = (
-            f"The percentage of paired replicates in which {pair[0]} is closer than {pair[1]} to the "
-            f"true {name}. Hatched: both median errors are over one posterior sd or one nat. "
+            f"The percentage of paired replicates in which {pair[0]} is closer than {pair[1]} to "
+            f"the true {name}. Hatched: both median errors are over one posterior sd or one nat. "
             f"A blank cell has no verdict.{note}"
         )
         yield Drawing(f"win_map_{quantity}", caption, figure)

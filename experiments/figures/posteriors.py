@@ -64,11 +64,14 @@ def side_by_side(study: Study) -> Iterator[Drawing]:
     first = table.iloc[0]
     name = "θ" if first["dim"] == 1 else "the first parameter"
     for i, method in enumerate(methods):
-        shared = axes[0] if axes else None
-        axes.append(figure.add_subplot(layout[divmod(i, columns)], sharex=shared, sharey=shared))
+        axes.append(figure.add_subplot(layout[divmod(i, columns)], sharex=axes[0] if i else None))
         _posterior(axes[i], method, table[table["method"] == method], style[method][0])
         axes[i].set(xlabel=name, ylabel="" if i % columns else "density (per unit of θ)")
-    axes[0].set_ylim(0, 1.45 * axes[0].get_ylim()[1])
+    tops = [ax.get_ylim()[1] for ax in axes]
+    for ax, top in zip(
+        axes, tops
+    ):  # one scale, unless a stuck chain's spike would flatten the rest
+        ax.set_ylim(0, 1.45 * (max(tops) if max(tops) < 3 * min(tops) else top))
     if len(traces):
         ax = figure.add_subplot(layout[-1, :])
         for method, trace in traces.groupby("method", sort=False):

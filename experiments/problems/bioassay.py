@@ -80,4 +80,4 @@ class Bioassay:
             plane = quadrature.Plane(log_density, axes, resolution)
             return plane.log_evidence, np.array([plane.summary(0), plane.summary(1)])
 
-        return quadrature.checked(answer, 450)
+        return quadrature.checked(answer, 300)

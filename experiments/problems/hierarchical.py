@@ -5,6 +5,7 @@ each coin's θ. A large κ ties the coins to ω and a small one frees them, whic
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class Hierarchical(Flips):
     def truth(self, data: Array) -> Truth:
         """Each θ integrates out to Beta functions, which leaves logit ω and log(κ − 2)."""
         distinct, where, repeats = np.unique(data, axis=0, return_inverse=True, return_counts=True)
-        mean, sd = self.hyper
+        (mean, sd), no_data = self.hyper, not data[:, 1].any()
 
         def mint(u: Array, v: Array) -> tuple[Array, Array]:
             return 1 + expit(u) * np.exp(v), 1 + expit(-u) * np.exp(v)
@@ -100,9 +101,12 @@ class Hierarchical(Flips):
                 _coin(plane.weights[held], a + z, b + (n - z), resolution) for z, n in distinct
             ]
             rows = [plane.summary(0, expit), plane.summary(1), *np.array(coins)[where.ravel()]]
+            if no_data:  # ω is uniform, and any interval of this length will do
+                rows[0][2:] = 0, 0.95
             return plane.log_evidence, np.array(rows)
 
-        return quadrature.checked(answer, 120)
+        truth, flat = quadrature.checked(answer, 80), np.arange(self.coins + 2) == 0
+        return replace(truth, flat=flat, hdi_shift=0.05 * flat) if no_data else truth
 
 
 def _coin(weights: Array, a: Array, b: Array, resolution: int) -> Array:

@@ -31,7 +31,7 @@ class Truth:
 
 class Problem(Protocol):
     """Optional extras: `counts(data)` gives the columns z and n, `truths(datasets)` gives many
-    answers at once, and `fixed = True` says that `simulate` needs no generator.
+    answers at once, and `fixed = True` says that every replicate has the same data.
     """
 
     def simulate(self, rng: np.random.Generator) -> Array: ...

@@ -110,7 +110,7 @@ def _by_quadrature(prior: Prior, z: float, n: float) -> Array:
         row = quadrature.marginal(log_density, edges, expit)
         return row[0], row[None, 1:]
 
-    truth = quadrature.checked(answer, 1500)
+    truth = quadrature.checked(answer, 1000)
     summaries = np.array([truth.mean, truth.sd, truth.hdi_low, truth.hdi_high]).ravel()
     return np.array([truth.log_evidence, *summaries, truth.accuracy, truth.hdi_accuracy])
 
@@ -179,7 +179,8 @@ class Mixture(Prior):
 
     def answers(self, z: Array, n: Array) -> Array:
         closed_form = beta.summarise(*analytic.update([self.conjugate(z, n)]))[:, 0]
-        return np.column_stack([*closed_form, np.zeros(len(z)), np.full(len(z), 1e-9)])
+        hdi_accuracy = np.full(len(z), 1e-7)  # SciPy's betainc is good to 2e-9 at a billion trials
+        return np.column_stack([*closed_form, np.zeros(len(z)), hdi_accuracy])
 
 
 class Beta(Mixture):

@@ -1,6 +1,6 @@
 """True answers by quadrature in one and two dimensions. Nothing here comes from the contenders.
 
-Every answer is computed at two resolutions, and their difference is reported as its accuracy.
+An answer is refined until two resolutions agree, and their difference is its accuracy.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ from .interface import Array, Truth
 _DEPTH = 40  # nats below the peak at which the integrand is cut off
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 _LEFT_OUT = 0.05
+_GOOD_ENOUGH, _FINEST = 1e-5, 500
 
 
 class Axis(NamedTuple):
@@ -117,9 +118,13 @@ class Plane:
 
 def checked(answer: Callable[[int], tuple[float, Array]], resolution: int) -> Truth:
     """`answer(resolution)` gives log p(D), and a row of mean, sd and HDI ends per parameter."""
-    log_evidence, fine = answer(resolution)
-    rough_evidence, rough = answer(2 * resolution // 3)
-    gaps = np.abs(fine - rough) / fine[:, 1:2]
-    mean, sd, low, high = fine.T
-    accuracy = max(abs(log_evidence - rough_evidence), gaps[:, :2].max())
-    return Truth(mean, sd, log_evidence, low, high, accuracy, hdi_accuracy=gaps[:, 2:].max())
+    rough_evidence, rough = answer(resolution)
+    while True:
+        resolution = 3 * resolution // 2
+        log_evidence, fine = answer(resolution)
+        gaps = np.abs(fine - rough) / fine[:, 1:2]
+        accuracy = max(abs(log_evidence - rough_evidence), gaps[:, :2].max())
+        if accuracy < _GOOD_ENOUGH or resolution > _FINEST:
+            mean, sd, low, high = fine.T
+            return Truth(mean, sd, log_evidence, low, high, accuracy, gaps[:, 2:].max())
+        rough_evidence, rough = log_evidence, fine
