@@ -1,0 +1,3 @@
+# @package methods.faulty
+_target_: faulty.Faulty
+fault: none
