@@ -103,11 +103,15 @@ def _text_batches(path: Path, separator: str, width: int, skipped: int) -> Itera
 
 
 def _workbook(path: Path, options: Options) -> Sheet:
-    book = CalamineWorkbook.from_path(path, load_merged_cells=False)
+    book = CalamineWorkbook.from_path(path)
     sheets = {
         name: [[str(cell) for cell in row] for row in rows]
         for name in book.sheet_names
-        if (rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+        if (
+            rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+        )
     }
     if len(sheets) > 1 and options.outcome:
         wanted = plain(options.outcome)
