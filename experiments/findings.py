@@ -30,6 +30,15 @@ def _of_pair(table: pd.DataFrame, pair: list[str]) -> pd.DataFrame:
     return table[table["quantity"].isin(NAMES)]
 
 
+def _distinct(summary: pd.DataFrame) -> pd.DataFrame:
+    """Results that several cells share count once."""
+    return (
+        summary.sort_values("replicates")
+        .drop_duplicates(["task", "group"], keep="last")
+        .sort_index()
+    )
+
+
 def scope(study: Study) -> Iterator[str]:
     summary = study.summary
     if study.partial:
@@ -38,7 +47,7 @@ def scope(study: Study) -> Iterator[str]:
     fewest, most = summary["replicates"].min(), summary["replicates"].max()
     keys = ", ".join(swept(summary))
     yield (
-        f"{_count(summary['replicates'].sum(), 'estimate')}: "
+        f"{_count(_distinct(summary)['replicates'].sum(), 'estimate')}: "
         f"{_count(summary['method'].nunique(), 'method')} in "
         f"{_count(summary['cell'].nunique(), 'cell')}{keys and f' over {keys}'}, with "
         f"{'' if fewest == most else f'{fewest:,} to '}{_count(most, 'replicate')} each."
@@ -48,9 +57,7 @@ def scope(study: Study) -> Iterator[str]:
 def exact_answers(study: Study) -> Iterator[str]:
     keys, cells = swept(study.summary), study.summary.dropna(subset="true_mean")
     keys = [key for key in keys if key not in ("proposal_sd", "seed") and "methods." not in key]
-    cells = cells[cells["replicates"].gt(1) | cells["z"].notna()].drop_duplicates(
-        [*keys, "problem"]
-    )
+    cells = cells[cells["z"].notna()].drop_duplicates([*keys, "problem"])
     for row in cells.to_dict("records") if len(cells) <= 4 else []:
         ends = row["true_hdi_low"], row["true_hdi_high"]
         hdi = "" if pd.isna(ends[0]) else ", 95% HDI {:.7g} to {:.7g}".format(*ends)
@@ -89,12 +96,14 @@ def equal_budget(study: Study) -> Iterator[str]:
         text = f"For {NAMES[row['quantity']]} at budget {number(row['budget'])}, "
         if study.summary["cell"].nunique() > 1:
             text += _tally(rows, pair) + (f"; in {wrong:,} both are wrong." if wrong else ".")
+        elif row["winner"] == "tie":
+            text += f"{pair[0]} and {pair[1]} tie in every replicate{' by failing' * bool(wrong)}."
         else:
-            verdict = {"tie": "a tie", "undecided": "undecided"}.get(row["winner"])
+            verdict = "undecided" if row["winner"] == "undecided" else f"{row['winner']} wins"
             text += (
-                f"{pair[0]} beats {pair[1]} in {row['win_rate']:.0%} of "
+                f"the win rate of {pair[0]} against {pair[1]} is {row['win_rate']:.0%} over "
                 f"{_count(row['pairs'], 'replicate')} (95% interval {row['win_low']:.0%} to "
-                f"{row['win_high']:.0%}): {verdict or row['winner'] + ' wins'}"
+                f"{row['win_high']:.0%}): {verdict}"
                 f"{', but both are wrong' if wrong else ''}."
             )
         yield text
@@ -129,7 +138,7 @@ def crossovers(study: Study) -> Iterator[str]:
     keys, table = swept(study.summary), _of_pair(study.crossover, headline_pair(study.summary))
     if keys != ["proposal_sd"]:
         table = table[table["key"] != "proposal_sd"]
-    if len(study.tuning) and keys != ["proposal_sd"]:
+    if len(_of_pair(study.tuning, headline_pair(study.summary))) and keys != ["proposal_sd"]:
         table = table[table["tuned"].astype(bool)]
     sentences = [
         f"For {NAMES[row['quantity']]} at budget {number(row['budget'])}{_at(row, keys)}, "
@@ -168,23 +177,26 @@ def costs(study: Study) -> Iterator[str]:
             f"For {NAMES[str(quantity)]} at equal CPU time (typically "
             f"{rows['seconds'].median() * 1e3:.2g} ms), {_tally(rows, pair)}."
         )
+    if len(table) and study.summary["budget"].nunique() == 1:
+        yield "With one budget, the slower method cannot win at equal time: sweep several."
     table = study.cost.query("quantity == 'log_evidence' and target_error == 0.01")
     for method in contenders(study.summary):
         rows = table[table["method"] == method]
         reached = rows[rows["result"] == "reached"]
         if len(reached):
             yield (
-                f"{method} gets log p(D) within 0.01 nats in {len(reached):,} of "
+                f"{method} gets its median error of log p(D) within 0.01 nats "
+                f"in {len(reached):,} of "
                 f"{_count(len(rows), 'cell')}, typically for "
                 f"{reached['evaluations'].median():,.0f} "
                 f"evaluations and {reached['seconds'].median() * 1e3:.2g} ms."
             )
         elif len(rows):
-            yield f"For {method}, log p(D) within 0.01 nats is not reached."
+            yield f"For {method}, a median error of 0.01 nats in log p(D) is not reached."
 
 
 def error_bars(study: Study) -> Iterator[str]:
-    for method, rows in study.summary.groupby("method", sort=False):
+    for method, rows in _distinct(study.summary).groupby("method", sort=False):
         total = rows.select_dtypes("integer").sum()
         ran = total["replicates"] - total["skipped"]
         if not ran:

@@ -23,8 +23,8 @@ def _module_file(folder: Path, name: str) -> Path | None:
 
 
 @cache
-def _imports(file: Path, root: Path | None) -> list[Path]:
-    """The files that `file` imports: relatively, or from `root`."""
+def _imports(file: Path, root: Path, package: str | None) -> list[Path]:
+    """The files that `file` imports: relatively, or from `root` (only `package`, if given)."""
     found = []
     for node in _import_nodes(file):
         if isinstance(node, ast.Import):
@@ -32,7 +32,9 @@ def _imports(file: Path, root: Path | None) -> list[Path]:
         else:
             folder, base = file.parents[node.level - 1] if node.level else root, node.module or ""
             names = [base, *(f"{base}.{alias.name}".lstrip(".") for alias in node.names)]
-        found += [_module_file(folder, name) for name in names if folder]
+        if folder == root and package:
+            names = [name for name in names if name.partition(".")[0] == package]
+        found += [_module_file(folder, name) for name in names]
     return [path for path in found if path]
 
 
@@ -49,33 +51,32 @@ def _import_nodes(file: Path) -> Iterator[ast.Import | ast.ImportFrom]:
             pending += getattr(node, block, [])
 
 
-def _locate(target: str) -> tuple[Path, Path | None]:
-    """The target's file, found without running it, and the folder of the user's own modules."""
-    first, *rest = target.split(".")
+def _locate(target: str) -> tuple[Path, Path, str | None]:
+    """The target's file, found without running it, and the arguments for `_imports`."""
+    first, *rest = name = str(target).split(".")
     if first == "gridwalk":
-        root, own, name = Path(__file__).parents[1], None, rest
+        root, package, name = Path(__file__).parents[1], None, rest
     else:
         spec = find_spec(first) if first else None
         place = spec and (next(iter(spec.submodule_search_locations or []), None) or spec.origin)
         if not place:
             raise UserError(f"cannot find the module of _target_ {target}")
-        root = own = Path(place).parent
-        name = [first, *rest]
-        if root.name in ("site-packages", "dist-packages"):
-            own = None  # its neighbours are libraries
+        root = Path(place).parent
+        among_libraries = root.name in ("site-packages", "dist-packages")
+        package = first if among_libraries else None
     for end in range(len(name) - 1, 0, -1):
         if file := _module_file(root, ".".join(name[:end])):
-            return file, own
+            return file, root, package
     raise UserError(f"cannot find the module of _target_ {target}")
 
 
 @cache
 def of_code(target: str) -> str:
     """Changes with the target's module, and with the modules of its project that it imports."""
-    file, root = _locate(target)
+    file, root, package = _locate(target)
     seen, pending = {file}, [file]
     while pending:
-        new = set(_imports(pending.pop(), root)) - seen
+        new = set(_imports(pending.pop(), root, package)) - seen
         seen |= new
         pending += new
     return digest(target, sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in seen))

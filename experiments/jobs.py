@@ -14,7 +14,6 @@ from .data import counts_of
 
 # How much is run, and where: a study grows along these, so they never tell cells apart.
 _EXTENT = ("budget", "replicates", "out", "report", "threads")
-_FROM_TOP_LEVEL = ("prior", "n", "z")
 
 
 class Task(NamedTuple):
@@ -71,6 +70,8 @@ def identity(spec: dict[str, Any]) -> dict[str, Any]:
 def _check(config: dict[str, Any], problem_name: str) -> None:
     problem, data = config["problem"], config["data"]
     checks.counts(config["z"], config["n"])
+    if "z" in problem:
+        checks.counts(problem["z"], problem.get("n"))
     if not 0 < config["proposal_sd"] < math.inf:
         raise UserError(f"proposal_sd must be positive and finite, not {config['proposal_sd']}")
     whole("replicates", config["replicates"], 1, checks.MAX_REPLICATES)
@@ -100,23 +101,32 @@ def _check(config: dict[str, Any], problem_name: str) -> None:
             raise UserError(f"data.{key} needs data.file")
 
 
-def _settings(config: dict[str, Any], choices: Any, data: dict[str, Any] | None) -> dict[str, Any]:
-    problem = config["problem"]
+def _settings(
+    config: dict[str, Any], choices: Any, data: dict[str, Any] | None, following: set[str]
+) -> dict[str, Any]:
+    """`following` are the methods that take the top-level proposal sd."""
+    problem = dict(config["problem"])
+    prior = problem.pop("prior") if isinstance(problem.get("prior"), dict) else {}
+    counts = {key: problem.pop(key, None) for key in ("n", "z")}
     rest = {key: value for key, value in config.items() if key not in _EXTENT}
-    rest["problem"] = {key: value for key, value in problem.items() if key not in _FROM_TOP_LEVEL}
-    rest["prior"] = problem.get("prior") if isinstance(problem.get("prior"), dict) else {}
-    rest["n"], rest["z"] = (None if data else problem.get(key) for key in ("n", "z"))
+    rest |= {"problem": problem, "prior": prior} | (dict.fromkeys(counts) if data else counts)
     rest["data"] = {key: data and data[key] for key in config["data"]}
-    settings = {
-        key: value
-        for key, value in flatten(rest)
-        if not key.endswith("._target_")
-        and not (key.endswith(".proposal_sd") and value == config["proposal_sd"])
-    }
-    return settings | {
-        "problem": choices.get("problem"),
-        "prior": choices.get("prior") if rest["prior"] else None,
-    }
+    owners = ("problem", "prior", *(f"methods.{name}" for name in config["methods"]))
+    implied = {f"{owner}._target_" for owner in owners}
+    implied |= {f"methods.{name}.proposal_sd" for name in following}
+    settings = {key: value for key, value in flatten(rest) if key not in implied}
+    names = {"problem": choices.get("problem"), "prior": choices.get("prior") if prior else None}
+    return settings | names
+
+
+def _sources(config: dict[str, Any], settings: dict[str, Any]) -> dict[str, str]:
+    targets = {f"method {name}": spec["_target_"] for name, spec in config["methods"].items()}
+    targets[f"problem {settings['problem']}"] = config["problem"]["_target_"]
+    if settings["prior"]:
+        targets[f"prior {settings['prior']}"] = config["problem"]["prior"]["_target_"]
+    targets |= {value: value for key, value in settings.items() if key.endswith("._target_")}
+    targets["gridwalk's runner"] = "gridwalk.experiments.work.run"
+    return {f"the code of {what}": fingerprint.of_code(target) for what, target in targets.items()}
 
 
 def _groups(data: dict[str, Any] | None, one_coin: bool) -> list[tuple[str | None, dict[str, Any]]]:
@@ -146,7 +156,9 @@ def make_job(cfg: DictConfig, choices: Any) -> Job:
         problem_name == "coin",
     )
     data = counts_of(config["data"], one_coin, out) if config["data"]["file"] else None
-    settings, groups = _settings(config, choices, data), _groups(data, one_coin)
+    raw = cast(dict[str, Any], OmegaConf.to_container(cfg.methods))
+    following = {name for name, spec in raw.items() if spec.get("proposal_sd") == "${proposal_sd}"}
+    settings, groups = _settings(config, choices, data, following), _groups(data, one_coin)
     cases = [
         problem_name,
         settings["prior"],
@@ -160,12 +172,7 @@ def make_job(cfg: DictConfig, choices: Any) -> Job:
         for name, spec in config["methods"].items()
         for budget in budgets
     ]
-    code = {f"the code of method {name}": spec for name, spec in config["methods"].items()}
-    code[f"the code of problem {problem_name}"] = problem
-    if settings["prior"]:
-        code[f"the code of prior {settings['prior']}"] = problem["prior"]
-    sources = {what: fingerprint.of_code(spec["_target_"]) for what, spec in code.items()}
-    sources["gridwalk's runner"] = fingerprint.of_code("gridwalk.experiments.runner.run_task")
+    sources = _sources(config, settings)
     if data:
         sources[f"data.file {data['file']}"] = data["sha256"]
     return Job(os.path.abspath(out), config, settings, groups, tasks, sources, data)

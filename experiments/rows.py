@@ -58,18 +58,22 @@ def plan(manifest: Manifest) -> tuple[pd.DataFrame, list[str]]:
         label = {key: job["settings"].get(key) for key in keys}
         label = {k: json.dumps(v) if isinstance(v, list | bool) else v for k, v in label.items()}
         free = {key for key in methods_keys if _owner(key, job) is None}
+        for key in set(methods_keys) - free:
+            if key.endswith(".proposal_sd") and label[key] is None:
+                label[key] = label["proposal_sd"]
         labelled.append((job, label, free))
     rows = []
     for job, label, free in labelled:
         # A job that did not run some method joins the cells of each of that method's settings.
         fuller = [
-            other
+            (other, other_free)
             for _, other, other_free in (labelled if free else [])
             if other_free < free and all(other[k] == label[k] for k in keys if k not in free)
         ]
+        fullest = [other for other, own in fuller if not any(less < own for _, less in fuller)]
         z = job["settings"]["z"]
         drawn = "z" in job["config"]["problem"] and z is None and not job["settings"]["data.file"]
-        for cell in fuller or [label]:
+        for cell in fullest or [label]:
             for task, method, budget in job["tasks"]:
                 own = {"method": method, "budget": budget, "task": task, "units": job["units"]}
                 rows.append(
@@ -81,6 +85,8 @@ def plan(manifest: Manifest) -> tuple[pd.DataFrame, list[str]]:
             table[key] = table[key].astype("str")
     table["setting"] = table.groupby(keys, dropna=False, sort=False).ngroup()
     widest = table.sort_values("units").drop_duplicates(["setting", "task"], keep="last")
+    if widest.duplicated(["setting", "method", "budget"]).any():
+        raise UserError("two jobs differ in a setting that no column shows; run them apart")
     names = {key: f"config.{key}" if key in _TAKEN else key for key in extra}
     table = widest.sort_index().drop(columns=["n", "z"]).rename(columns=names)
     return table, list(names.values())

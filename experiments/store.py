@@ -122,6 +122,9 @@ class Store:
         if old["done"] and not self.runs.is_file():
             raise UserError(f"out: {self.folder} has tables without their rows; choose another")
         sources = {what: mark for job in jobs for what, mark in job.sources.items()}
+        for what, mark in (item for job in jobs for item in job.sources.items()):
+            if mark != sources[what]:
+                raise UserError(f"{what} differs within this sweep; give each version its own name")
         changed = [what for what, mark in sources.items() if old["sources"].get(what, mark) != mark]
         kept = dict(old["jobs"])
         for what in changed:

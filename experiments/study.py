@@ -49,8 +49,12 @@ def _computed(store: Store, parts: list[Path]) -> Study:
     stored, manifest = rows.read_stored(store, parts), store.manifest()
     planned, extra = rows.plan(manifest)
     runs, cells = rows.lay_out(stored, planned, extra)
-    methods = (job["config"]["methods"].items() for job in manifest["jobs"].values())
-    tunable = {name for specs in methods for name, spec in specs if "proposal_sd" in spec}
+    tunable = {
+        name
+        for job in manifest["jobs"].values()
+        for name, spec in job["config"]["methods"].items()
+        if "proposal_sd" in spec and f"methods.{name}.proposal_sd" not in extra
+    }
     recipes = {
         "summary": lambda: summary.summarise(runs),
         "verdicts": lambda: verdicts.judge(runs),

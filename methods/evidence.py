@@ -165,7 +165,9 @@ def bridge(chain: Chain) -> tuple[float, float]:
             # A slow parameter can hide from the series' own autocorrelation, as a funnel's does.
             slowest = (below / below.mean()).var() / (min(chain.ess) / 2)
             variance += max(slowest, mean_and_variance(below)[1])
-            return shift + math.log(evidence), math.sqrt(variance)
+            # A region that the chain missed holds about 1/ESS, and more where the fit is poor.
+            missed = (above / above.mean()).std() / min(chain.ess)
+            return shift + math.log(evidence), math.sqrt(variance + missed**2)
     raise NoEvidence("the bridge iteration did not converge")
 
 

@@ -10,7 +10,7 @@ COLUMNS = [
     *("bayes_factor_se", "true_bayes_factor", "log_bayes_factor", "log_bayes_factor_se"),
     *("true_log_bayes_factor", "ok_share", "note"),
 ]
-_WORST_FIRST = ("failed", "skipped", "unreliable")
+_WORST_FIRST = ("failed", "unreliable")
 
 
 def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
@@ -30,6 +30,7 @@ def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
         for cell, row in given.iterrows()
     }
     rows = runs[runs["cell"].isin(given.index) & ~runs["omitted"].str.contains("log_evidence")]
+    rows = rows[rows["status"] != "skipped"]
     share = (rows["status"] == "ok").groupby([rows["cell"], rows["budget"], rows["method"]])
     rows = rows.assign(ok_share=share.transform("mean")).query("replicate == 0")
     rows = rows.assign(family=rows["cell"].map(family), numerator=rows["cell"].map(names))

@@ -15,15 +15,32 @@ def keys_of(table: pd.DataFrame) -> list[str]:
     return columns[: columns.index("budget")]
 
 
+def _follows_from(key: str, earlier: str) -> bool:
+    """Whether choosing `earlier` can set `key`. Keys that merely changed together both count."""
+    consequences = {
+        "group": ("n", "z"),
+        "data.file": ("n", "z", "dim", "data"),
+        "problem": ("prior", "n", "z", "dim", "problem"),
+        "prior": ("prior",),
+        "dim": ("problem",),
+    }
+    return earlier == "case" or key.partition(".")[0] in consequences.get(earlier, ())
+
+
 def swept(table: pd.DataFrame) -> list[str]:
     """The keys that tell the cells apart, without those that follow from the earlier ones."""
     cells = table[keys_of(table)].drop_duplicates()
     ordered = [key for key in _FIRST if key in cells] + [key for key in cells if key not in _FIRST]
+
+    def kinds(keys: list[str]) -> int:
+        return len(cells[keys].drop_duplicates()) if keys else 1
+
     chosen: list[str] = []
-    told_apart = 1
     for key in map(str, ordered):
-        if (count := len(cells[[*chosen, key]].drop_duplicates())) > told_apart:
-            chosen, told_apart = [*chosen, key], count
+        causes = [k for k in chosen if _follows_from(key, k) or cells[k].equals(cells[key])]
+        owned = "." in key and cells[key].nunique() == 1 and kinds([*chosen, key]) == kinds(chosen)
+        if kinds([*causes, key]) > kinds(causes) and not owned:
+            chosen.append(key)
     return chosen
 
 

@@ -65,7 +65,8 @@ def equal_time(summary: pd.DataFrame) -> pd.DataFrame:
     """
     ran = summary[summary["skipped"] < summary["replicates"]].sort_values(["cell", "budget"])
     names = [f"{q}_error_median{end}" for q in QUANTITIES for end in ("", "_low", "_high")]
-    errors = np.log(np.clip(ran[names].to_numpy(), ran[["floor"]].to_numpy(), 1e300))
+    floors = ran[["hdi_floor" if name.startswith("hdi") else "floor" for name in names]]
+    errors = np.log(np.clip(ran[names].to_numpy(), floors.to_numpy(), 1e300))
     seconds, budgets = np.log(ran["seconds"].clip(lower=1e-9).to_numpy()), ran["budget"].to_numpy()
     curves: dict[Any, dict[str, Any]] = {}
     groups: Any = ran.groupby(["cell", "method"], sort=False).indices

@@ -24,13 +24,16 @@ def tune(runs: pd.DataFrame, cells: pd.DataFrame, tunable: set[str]) -> pd.DataF
     )
     table = table.groupby(["cell", "budget", "method"], as_index=False).median()
     table = table.melt(["cell", "budget", "method"], var_name="quantity", value_name="loss")
-    table = table[table["loss"] < float("inf")].assign(family=lambda t: t["cell"].map(family))
+    table = table.dropna(subset="loss").assign(family=lambda t: t["cell"].map(family))
     best = table.sort_values("loss", kind="stable").drop_duplicates(["family", *_PAIR[:3]])
-    return judge(runs[~even]).merge(best[["cell", *_PAIR[:3]]])
+    return judge(runs[~even]).merge(
+        best[["cell", *_PAIR[:3]]].sort_values(["cell", "budget"]), how="right"
+    )
 
 
 def _changes(verdicts: pd.DataFrame, key: str, held: list[str]) -> pd.DataFrame:
     """Undecided and tied cells are passed over, so they widen the range."""
+    verdicts = verdicts.dropna(subset="winner")
     decided = verdicts[~verdicts["winner"].isin(["tie", "undecided"])].sort_values(
         key, kind="stable"
     )
@@ -50,7 +53,7 @@ def crossovers(verdicts: pd.DataFrame, tuning: pd.DataFrame) -> pd.DataFrame:
     for key in (key for key in keys if is_axis(verdicts, key)):
         held = [other for other in keys if other != key]
         tables.append(_changes(once, key, held).assign(tuned=False))
-        if key != "proposal_sd" and len(tuning):
+        if key != "proposal_sd" and tuning["winner"].notna().any():
             held = [other for other in held if other != "proposal_sd"]
             tables.append(_changes(tuning, key, held).assign(tuned=True, proposal_sd=float("nan")))
     columns = [

@@ -87,7 +87,9 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         columns["coverage"] = columns["covered"] / columns["with_error_bar"]
 
     answers = [*ANSWERS, *(f"true_{name}" for name in ANSWERS)]
-    medians = grouped[[*answers, "log_evidence_se", "acceptance", "ess", "floor"]].median()
+    medians = grouped[
+        [*answers, "log_evidence_se", "acceptance", "ess", "floor", "hdi_floor"]
+    ].median()
     same_data = (grouped["true_mean"].min() == grouped["true_mean"].max()).to_numpy()
     medians.loc[~same_data, answers] = np.nan  # a median over different posteriors means nothing
     columns |= {str(name): values.to_numpy() for name, values in medians.items()}
@@ -103,4 +105,5 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         for name, values in {"rmse": rmse, "bias": bias}.items():
             stats |= dict(zip([name, f"{name}_low", f"{name}_high"], values))
         columns |= {f"{quantity}_error_{name}": values for name, values in stats.items()}
+    columns["task"] = grouped["task"].first().to_numpy()
     return pd.DataFrame(columns, index=medians.index).reset_index()
