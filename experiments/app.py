@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import hydra
@@ -17,7 +18,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from ..conf import schema  # noqa: F401  (registers the typed config with Hydra)
+from ..conf import schema  # importing it registers the typed config with Hydra
 from .checks import UserError, describe
 from .jobs import Job, make_job
 from .store import Store
@@ -156,9 +157,13 @@ def _progress_bar() -> Iterator[None]:
 
 
 def _config_error(error: BaseException) -> UserError:
-    if isinstance(error, MissingConfigException) and error.options:
+    if isinstance(error, MissingConfigException):
         group, _, name = str(error.missing_cfg_file).rpartition("/")
-        return UserError(f"{group}: no option {name!r}; choose from {', '.join(error.options)}")
+        options = sorted(path.stem for path in Path(schema.__file__).parent.glob(f"{group}/*.yaml"))
+        hint = f"choose from {', '.join(options)}, or add your own with -cd DIR"
+        return UserError(f"{group}: there is no {name!r}; {hint}")
+    if str(error).startswith("Ambiguous value"):
+        return UserError(f"{str(error).splitlines()[0]}: add -m to sweep it")
     if isinstance(error, UserError):
         return error
     messages = [str(e).split("\n    full_key")[0] for e in (error, error.__cause__) if e]

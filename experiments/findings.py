@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .study import Study
-from .tables.cells import contenders, headline_pair, label, number, swept
+from .tables.cells import contenders, first_parameter, headline_pair, label, number, swept
 
 NAMES = {"mean": "the posterior mean", "log_evidence": "log p(D)"}
 _MOST = 12  # sentences of one kind; the tables have the rest
@@ -62,7 +62,7 @@ def exact_answers(study: Study) -> Iterator[str]:
         ends = row["true_hdi_low"], row["true_hdi_high"]
         hdi = "" if pd.isna(ends[0]) else ", 95% HDI {:.7g} to {:.7g}".format(*ends)
         yield (
-            f"The exact answer{_at(row, keys)}: {'first ' * (row['dim'] > 1)}mean "
+            f"The exact answer{_at(row, keys)}: {first_parameter(row)} has mean "
             f"{row['true_mean']:.7g}{hdi}, log p(D) = {row['true_log_evidence']:.10g}."
         )
 
@@ -218,7 +218,11 @@ def error_bars(study: Study) -> Iterator[str]:
 
 def bayes_factors(study: Study) -> Iterator[str]:
     table, sentences = study.bayes_factors, []
-    keys = [key for key in swept(study.summary) if key.partition(".")[0] not in ("prior", "case")]
+    keys = [
+        key
+        for key in swept(study.summary)
+        if key.partition(".")[0] not in ("prior", "problem", "case")
+    ]
     truth = table["true_log_bayes_factor"]
     once = (truth > 0) | ((truth == 0) & (table["numerator"] < table["denominator"]))
     table = table[once & (table["budget"] == table["budget"].max())]

@@ -34,6 +34,12 @@ def printout(study: Study) -> list[str]:
         hidden += ["budget"] if summary["budget"].nunique() == 1 else []
         table = table.drop(columns=hidden, errors="ignore").rename(columns=_HEADINGS)
         lines += render(table, "text").split("\n")
-    lines += [*findings.equal_budget(study), *findings.crossovers(study)]
+    lines += [*findings.equal_budget(study), *findings.leaders(study), *findings.crossovers(study)]
     lines += [*findings.bayes_factors(study), *_doubts(study)]
+    if not summary["ok"].any():
+        lines.append(
+            "No estimate is ok: try a larger budget, or adaptive_metropolis and importance."
+        )
+    if summary["replicates"].max() < 6:
+        lines.append("A verdict needs at least 6 replicates.")
     return ["".join(char if char.isprintable() else "?" for char in line) for line in lines]

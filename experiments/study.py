@@ -55,6 +55,7 @@ def _computed(store: Store, parts: list[Path]) -> Study:
         for name, spec in job["config"]["methods"].items()
         if "proposal_sd" in spec and f"methods.{name}.proposal_sd" not in extra
     }
+    from_file = all(job["settings"]["data.file"] for job in manifest["jobs"].values())
     recipes = {
         "summary": lambda: summary.summarise(runs),
         "verdicts": lambda: verdicts.judge(runs),
@@ -62,7 +63,7 @@ def _computed(store: Store, parts: list[Path]) -> Study:
         "crossover": lambda: crossover.crossovers(table("verdicts"), table("tuning")),
         "cost": lambda: cost.cost(table("summary")),
         "equal_time": lambda: cost.equal_time(table("summary")),
-        "bayes_factors": lambda: bayes_factors.bayes_factors(runs, cells),
+        "bayes_factors": lambda: bayes_factors.bayes_factors(runs, cells, from_file),
         "posteriors": lambda: posteriors.posteriors(runs),
     }
     tables = {"runs": runs}

@@ -14,7 +14,7 @@ from .study import Study, load_study
 from .tables.cells import contenders, headline_pair, keys_of, number, swept
 
 MAX_PRINTED = 2000
-_ENDINGS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_ENDINGS = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
 _ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _VERDICT = "quantity method rival win_rate win_low win_high error_ratio winner both_wrong"
 _COMPACT = {
@@ -55,31 +55,42 @@ def _filtered(table: pd.DataFrame, tests: list[str]) -> pd.DataFrame:
             column, values = column.astype("str").str.lower(), [text.lower()]
         elif pd.api.types.is_numeric_dtype(column):
             try:
-                column, values = column.astype(float), [float(v) for v in text.split(",")]
+                grouped = [text.replace(",", "")] * bool(re.fullmatch(r"\d{1,3}(,\d{3})+", text))
+                column, values = column.astype(float), [*map(float, grouped + text.split(","))]
             except ValueError:
                 raise UserError(f"--where {name} needs a number, not {text!r}") from None
+        elif name in ("method", "rival", "quantity") and not column.isin(values).any():
+            known = ", ".join(column.dropna().unique())
+            raise UserError(f"--where {name}: no row has {text!r}; there are {known}")
         kept = _ORDERS[sign](column, values[0]) if sign in _ORDERS else column.isin(values)
         table = table[~kept if sign == "!=" else kept]
     return table
 
 
-def _pivot(study: Study, tests: list[str], value: str) -> pd.DataFrame:
+def _pivot(study: Study, tests: list[str], value: str, marked: bool) -> pd.DataFrame:
     """The last swept key across, the others down. By default, the headline pair's means."""
     table, keys = _filtered(study.verdicts, tests), swept(study.summary)
     if table.empty:
         return table
     pair = headline_pair(study.summary)
     for name, liked in (("quantity", ["mean"]), ("method", pair), ("rival", pair[::-1])):
+        if name == "quantity" and any(test.startswith(name) for test in tests):
+            continue
         present = list(table[name].unique())
         choice = next(x for x in [*liked, *contenders(study.summary), *present] if x in present)
         table = table[table[name] == choice]
     first = table.iloc[0]
     print(
-        f"{value} of {first['method']} against {first['rival']}, for {first['quantity']}",
+        f"{value} of {first['method']} against {first['rival']}",
         file=sys.stderr,
     )
+    if marked:
+        print("? undecided, = tie, ! both wrong", file=sys.stderr)
+        marks = table["winner"].map({"undecided": "?", "tie": "="}).fillna("")
+        marks += table["both_wrong"].map({True: "!", False: ""})
+        table = table.assign(win_rate=table["win_rate"].map("{:.2f}".format) + marks)
     across = "proposal_sd" if "proposal_sd" in keys else keys[-1] if len(keys) > 1 else "budget"
-    down = [key for key in ("budget", *keys) if key != across] or ["quantity"]
+    down = [key for key in ("quantity", "budget", *keys) if key != across]
     wide = table.assign(value=_column(table, value)).set_index([*down, across])["value"].unstack()
     return wide.set_axis([f"{across}={number(x)}" for x in wide.columns], axis=1).reset_index()
 
@@ -93,9 +104,11 @@ def show(
     output: str | None,
 ) -> None:
     study = load_study(store.folder)
-    style = style or _ENDINGS.get(Path(output or "").suffix.lower(), "text")
+    style = style or _ENDINGS.get(Path(output or "").suffix.lower())
+    if style is None:
+        raise UserError(f"--output {output} should end in .csv, .md, .tex or .txt")
     if view == "pivot":
-        table = _pivot(study, tests, columns or "win_rate")
+        table = _pivot(study, tests, columns or "win_rate", marked=not columns and style != "csv")
     else:
         table = _filtered(getattr(study, view), tests)
         if columns not in (None, "all"):

@@ -31,7 +31,11 @@ def _counts(options: Options, one_coin: bool, out: str) -> dict[str, Any]:
         raise UserError(f"data.file: there is no file {options.file}")
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    known = {"file": os.path.normpath(options.file), "sha256": sha256}
+    inside = path.resolve().is_relative_to(Path.cwd())
+    known = {
+        "file": os.path.relpath(path.resolve()) if inside else os.path.normpath(options.file),
+        "sha256": sha256,
+    }
     known["id"] = digest(known, options[1:], one_coin)
     if store.exists() and known["id"] in store.manifest()["data"]:
         return store.manifest()["data"][known["id"]]

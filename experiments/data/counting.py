@@ -74,7 +74,8 @@ class _Groups:
         name = trimmed(cell)
         if not name:
             return np.nan
-        if (other := self.spellings.setdefault(folded(name).rstrip("."), name)) != name:
+        spelling = plain(name) if len(name) < 15 else folded(name)  # long ids are no floats
+        if (other := self.spellings.setdefault(spelling.rstrip("."), name)) != name:
             raise UserError(f"row {row}: are {name!r} and {other!r} one group? Spell them alike")
         if self.numbers.setdefault(name, len(self.numbers)) >= self.limit:
             raise UserError(f"row {row}: there are more than {self.limit:,} groups")
@@ -107,6 +108,7 @@ def _count(sheet: Sheet, options: Options, rows_are_coins: bool) -> dict[str, An
     outcomes = _Outcomes(options.success)
     groups = _Groups(MAX_COINS if rows_are_coins else MAX_GROUPS)
     totals, missing = np.zeros((2, groups.limit)), 0
+    used, last = 0, (0, 0, 0, [])
     for columns, rows in sheet.batches:
         z = _read(columns[at["outcome"]], rows, _count_value if "trials" in at else outcomes.value)
         absent, n, group = np.isnan(z), np.ones(len(z)), np.zeros(len(z))
@@ -124,11 +126,20 @@ def _count(sheet: Sheet, options: Options, rows_are_coins: bool) -> dict[str, An
             group[~absent] = [groups.value(f"row {row}", row) for row in rows[~absent]]
         filled = [pc.utf8_length(pc.utf8_trim_whitespace(c.filter(absent))) for c in columns]
         missing += np.count_nonzero(np.any(filled, axis=0))  # an empty row is no missing outcome
+        if (present := np.flatnonzero(~absent)).size:
+            used, i = used + len(present), present[-1]
+            last = rows[i], z[i], n[i], [column[i].as_py() for column in columns]
         for total, values in zip(totals, (z, n)):
             total += np.bincount(group[~absent].astype(int), values[~absent], len(total))
 
     if not totals[1].any():
         raise UserError(f"column {trimmed(sheet.header[at['outcome']])!r} holds no outcomes")
+    row, z, n, cells = last
+    adds_up = used > 2 and (totals.sum(axis=1) == (2 * z, 2 * n)).all()
+    if adds_up or any(re.match(_TOTAL, cell, re.IGNORECASE) for cell in cells):
+        raise UserError(f"row {row} looks like the total of the others: remove it, or move it up")
+    if options.outcome is None and plain(sheet.header[at["outcome"]]) in outcomes.seen:
+        raise UserError("there is no header row; add one that names the columns")
     if totals[1].max() > MAX_TRIALS:
         raise UserError(f"it holds more than {MAX_TRIALS:,} trials")
     pair = {outcomes.success, *outcomes.seen}

@@ -6,6 +6,11 @@ from ..checks import UserError
 from . import Options
 from .values import MISSING, OUTCOMES, is_number, plain, trimmed
 
+# A column with such a name or such values could be meant too, so the user has to choose.
+_OUTCOME_NAMES = {"y", "outcome", "result", "response", "success", "converted"}
+_OUTCOME_WORDS = {*"ynth", "f", "success", "failure", "won", "lost", "win", "loss", "pass", "fail"}
+_COUNT_NAMES = {"n", "trials", "count", "counts", "total", "freq", "frequency"}
+
 Rows = list[list[str]]
 
 
@@ -74,10 +79,18 @@ def guess_outcome(header: list[str], rows: Rows, taken: set[int], options: Optio
         cells = [cell for cell in cells if cell not in MISSING]
         if options.success is not None:
             return plain(options.success) in cells
+        if plain(header[column]) in _OUTCOME_NAMES or _OUTCOME_WORDS.issuperset(cells):
+            return True
         good = sum(is_number(cell) if options.trials else cell in OUTCOMES for cell in cells)
         # Row numbers from 0 start like outcomes, and an empty start may hide outcomes further down.
         return 2 * good >= len(cells) and cells != [str(i) for i in range(max(len(cells), 3))]
 
+    for name in (header[i] for i in free if not options.trials and len(free) > 1):
+        if plain(name) in _COUNT_NAMES:
+            raise UserError(
+                f"{trimmed(name)!r} looks like counts: set data.trials, "
+                "or set data.outcome if each row is one trial"
+            )
     candidates = free if len(free) == 1 else [i for i in free if fits(i)]
     if len(candidates) != 1:
         among = listed([header[i] for i in candidates or free])

@@ -17,7 +17,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from ..checks import UserError
 from . import Options
 from .header import Rows, find_header, listed
-from .values import plain
+from .values import OUTCOMES, is_number, plain
 
 _SAMPLE = 2000
 Batch = tuple[list[Any], NDArray[np.int64]]  # Arrow columns, and the row number of each row
@@ -42,15 +42,17 @@ def open_sheet(path: Path, options: Options) -> Sheet:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that cuts the most lines into the same number of cells, if it does so for most."""
+    """The one that cuts the most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row)
-        width, rows = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-        return rows if width > 1 else 0
+        rows = [row for row in csv.reader(lines, delimiter=separator) if row]
+        widths = Counter(map(len, rows))
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+        # Without a word among them, the cells are halves of decimals such as 1,0.
+        wordy = any(char.isalpha() for row in rows if len(row) > 1 for char in "".join(row))
+        return count if width > 1 and wordy else 0
 
-    best = max("\t;,", key=agreement)
-    return best if agreement(best) else ","
+    return max("\t;,", key=agreement)
 
 
 def _text(path: Path, options: Options) -> Sheet:
@@ -86,7 +88,12 @@ def _text_batches(path: Path, separator: str, width: int, skipped: int) -> Itera
         ignore_empty_lines=False,
         invalid_row_handler=odd_row,
     )
-    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+    as_text = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
+        quoted_strings_can_be_null=False,
+    )
     last = skipped
     try:
         for batch in pyarrow.csv.open_csv(path, reading, parsing, as_text):
@@ -95,17 +102,40 @@ def _text_batches(path: Path, separator: str, width: int, skipped: int) -> Itera
             numbers = numbers[~np.isin(numbers, gaps)][: len(batch)]
             if len(batch):
                 last = numbers[-1]
-                yield batch.columns, numbers
+                columns = [column.fill_null("") for column in batch.columns]
+                _refuse_swallowed_rows(columns, numbers, separator)
+                # A single column has no other way than "" to write a missing value.
+                yield columns + [_marks(batch[0].is_valid())] * (width == 1), numbers
     except pa.ArrowInvalid:
         if ragged:
             raise UserError(f"row {ragged[0]} does not have the header's {width} cells") from None
         raise
 
 
+def _marks(present: Any) -> Any:
+    """An extra column, which keeps these rows from being taken for empty ones."""
+    return pa.array(["", "row"]).take(pa.array(np.asarray(present), pa.bool_()).cast(pa.int8()))
+
+
+def _refuse_swallowed_rows(columns: list[Any], numbers: Any, separator: str) -> None:
+    """A stray quote takes the following rows into one cell, where a real line break would not."""
+    for column in columns:
+        text = column.buffers()[2].to_pybytes()
+        if b"\n" not in text and b"\r" not in text:
+            continue
+        for cell, number in zip(column.to_pylist(), numbers):
+            for cells in (line.split(separator) for line in cell.splitlines()[1:]):
+                values = [v for v in map(plain, cells) if v in OUTCOMES or is_number(v)]
+                if len(cells) == len(columns) and values:
+                    raise UserError(f"row {number}: a quote is not closed, and hides later rows")
+
+
 def _workbook(path: Path, options: Options) -> Sheet:
     book = CalamineWorkbook.from_path(path)
     sheets = {
-        name: [[str(cell) for cell in row] for row in rows]
+        name: [
+            [str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows
+        ]
         for name in book.sheet_names
         if (
             rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python(
@@ -141,9 +171,12 @@ def _parquet(path: Path) -> Sheet:
         first = 1
         for batch in file.iter_batches(size, columns=names):
             columns = [column.cast(pa.string()).fill_null("") for column in batch.columns]
-            yield columns, np.arange(first, first + len(batch))
+            yield (
+                [*columns, _marks(np.ones(len(batch), bool))],
+                np.arange(first, first + len(batch)),
+            )
             first += len(batch)
 
     columns, _ = next(batches(_SAMPLE), ([], None))
-    sample = [list(row) for row in zip(*(column.to_pylist() for column in columns))]
+    sample = [list(row) for row in zip(*(column.to_pylist() for column in columns[:-1]))]
     return Sheet(names, sample, batches(2**19))

@@ -82,7 +82,8 @@ def win_maps(study: Study) -> Iterator[Drawing]:
         table = table.assign(text=(table["win_rate"] * 100).round().astype(int).astype(str) + marks)
         parts, note = facets(table, rest)
         size = _size(_wide(parts[0][1], down, across, "win_rate", levels))
-        figure, axes = panels(len(parts), max(1, int(14 / size[0])), size)
+        size = max(size[0], 2.3), size[1] + 0.15 * parts[0][0].count("\n")
+        figure, axes = panels(len(parts), max(1, min(4, int(14 / size[0]))), size)
         for ax, (title, part) in zip(axes, parts):
             rate, text, wrong = (
                 _wide(part, down, across, value, levels).iloc[::-1]

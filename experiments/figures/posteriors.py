@@ -10,7 +10,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ..study import Study
-from ..tables.cells import keys_of, label, number
+from ..tables.cells import first_parameter, keys_of, label, number
 from .style import Drawing, legend, looks, panels, short
 
 _KINDS = {"curve": "exact curve", "cells": "{} cells", "draws": "{} draws"}
@@ -45,6 +45,7 @@ def _posterior(ax: Any, method: str, rows: pd.DataFrame, colour: Any) -> None:
     ends, height = [facts["hdi_low"], facts["hdi_high"]], ax.get_xaxis_transform()
     ax.plot(ends, [0.03, 0.03], color="black", linewidth=2.5, transform=height)
     ax.plot(facts["mean"], 0.03, "o", color="white", mec="black", mew=1, transform=height)
+    ax.axvline(facts["true_mean"], ymax=0.68, color="black", linestyle="--", linewidth=0.8)
     ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", size=8)
     what = _KINDS[kind].format(f"{facts['size']:,.0f}" + " kept" * ("trace" in facts))
     ax.set(title=f"{short(method)}: {what}", xlabel="θ", ylabel="")
@@ -62,11 +63,11 @@ def side_by_side(study: Study) -> Iterator[Drawing]:
     figure = Figure((max(3.3 * columns, 6), 3.1 * sum(heights) + 0.4), layout="constrained")
     layout, axes = figure.add_gridspec(len(heights), columns, height_ratios=heights), []
     first = table.iloc[0]
-    name = "θ" if first["dim"] == 1 else "the first parameter"
+    name = first_parameter(first)
     for i, method in enumerate(methods):
         axes.append(figure.add_subplot(layout[divmod(i, columns)], sharex=axes[0] if i else None))
         _posterior(axes[i], method, table[table["method"] == method], style[method][0])
-        axes[i].set(xlabel=name, ylabel="" if i % columns else "density (per unit of θ)")
+        axes[i].set(xlabel=name, ylabel="" if i % columns else f"density (per unit of {name})")
     tops = [ax.get_ylim()[1] for ax in axes]
     for ax, top in zip(
         axes, tops
@@ -81,8 +82,8 @@ def side_by_side(study: Study) -> Iterator[Drawing]:
         )
     figure.suptitle(label(first, ["problem", "prior", "z", "n", "budget"]))
     caption = (
-        "Each method's posterior in the first replicate. The black bar is the 95% HDI, and the dot "
-        "is the mean. Fine grid cells are pooled into bars."
+        "Each method's posterior in the first replicate. The black bar is the 95% HDI, the dot is "
+        "the mean, and the dashed line the true mean. Fine grid cells are pooled into bars."
     )
     yield Drawing("posteriors", caption, figure)
 
@@ -98,7 +99,9 @@ def by_group(study: Study) -> Iterator[Drawing]:
     rank, named = pd.Series(range(len(exact)), exact["group"]), len(exact) <= MOST_NAMED_GROUPS
     figure, [ax] = panels(1, 1, (6, 1.2 + 0.19 * min(len(exact), MOST_NAMED_GROUPS)))
     thickness = 6 if named else max(0.5, 400 / len(exact))
-    ax.hlines(rank, exact["true_hdi_low"], exact["true_hdi_high"], color="0.82", lw=thickness)
+    ax.hlines(
+        rank, exact["true_hdi_low"], exact["true_hdi_high"], color="0.82", lw=thickness, zorder=0
+    )
     table = table.dropna(subset="mean")
     for i, (method, rows) in enumerate(table.groupby("method", sort=False)):
         colour, marker = style[str(method)]

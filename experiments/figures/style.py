@@ -1,6 +1,5 @@
 """The look that all figures share."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -8,15 +7,17 @@ from typing import Any, NamedTuple
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ..tables.cells import label, number
 
+_WIDE_FONTS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei"}  # for users' names
 THEME: Any = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper"),
-    "font.family": "DejaVu Sans",
+    "font.family": ["DejaVu Sans", *sorted(_WIDE_FONTS & set(fontManager.get_font_names()))],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
@@ -75,8 +76,9 @@ def short(text: str, width: int = 28) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[-width // 2 + 1 :]}"
 
 
-def wrapped(text: str, width: int = 36) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+def wrapped(text: str) -> str:
+    """A long title gets a line for each key."""
+    return text if len(text) <= 28 else "\n".join(short(part, 32) for part in text.split(", ")[:5])
 
 
 def panels(

@@ -1,5 +1,7 @@
 """bayes_factors.csv: each prior against each other one, on the same given data."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -13,22 +15,30 @@ COLUMNS = [
 _WORST_FIRST = ("failed", "unreliable")
 
 
-def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame, from_file: bool) -> pd.DataFrame:
     """The first replicate's estimate, which is what one run of the method gives.
 
     It is left blank unless both of its evidences are `ok`.
     """
-    settings = [str(key) for key in cells.columns if str(key).startswith("prior.")]
-    same = [key for key in cells.columns if key not in ("prior", "case", *settings)]
-    given = cells[cells["z"].notna() & cells["prior"].notna()]
+    settings = [
+        key for key in map(str, cells) if re.search(r"^prior\.|^problem.*(prior|conc)", key)
+    ]
+    # A file is the same data under any problem; a given z is only for as many coins.
+    model = ["prior", "case", *settings, *["problem", "dim"] * from_file]
+    same = [key for key in cells.columns if key not in model]
+    given = cells[cells["z"].notna()]
     family = given.groupby(same, dropna=False).ngroup()
     given = given[family.duplicated(keep=False)]
     if given.empty:
         return pd.DataFrame(columns=COLUMNS).astype({"cell": int, "budget": int})
-    names = {
-        cell: f"{row['prior']}({label(row, settings).replace('prior.', '')})".removesuffix("()")
-        for cell, row in given.iterrows()
-    }
+    several = given["problem"].nunique() > 1
+
+    def name(row: pd.Series) -> str:
+        parts = [row["problem"]] * (several or pd.isna(row["prior"])) + [row["prior"]]
+        arguments = re.sub(r"\b(prior|problem)\.", "", label(row, settings))
+        return f"{' '.join(filter(pd.notna, parts))}({arguments})".removesuffix("()")
+
+    names = {cell: name(row) for cell, row in given.iterrows()}
     rows = runs[runs["cell"].isin(given.index) & ~runs["omitted"].str.contains("log_evidence")]
     rows = rows[rows["status"] != "skipped"]
     share = (rows["status"] == "ok").groupby([rows["cell"], rows["budget"], rows["method"]])

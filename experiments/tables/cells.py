@@ -75,7 +75,12 @@ def number(value: Any) -> str:
     return f"{digits[0]}e{len(digits) - 1}" if round_enough else f"{int(value):,}"
 
 
+def first_parameter(row: Mapping[Any, Any] | pd.Series) -> str:
+    names = {"hierarchical": "ω", "bioassay": "α"}
+    return names.get(row["problem"], "θ" if row["dim"] == 1 else "θ₁")
+
+
 def label(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str]) -> str:
     plain = ("case", "problem")
-    shown = [key for key in keys if not pd.isna(row[key])]
+    shown = [key for key in keys if not pd.isna(row[key]) or key.startswith("methods.")]
     return ", ".join(("" if key in plain else f"{key} = ") + number(row[key]) for key in shown)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..rows import ANSWERS
 
-_FACTS = [*ANSWERS, "acceptance", "ess"]
+_FACTS = [*ANSWERS, "true_mean", "acceptance", "ess"]
 
 
 def posteriors(runs: pd.DataFrame) -> pd.DataFrame:

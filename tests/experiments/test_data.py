@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from gridwalk.experiments import load_study
 from gridwalk.experiments.checks import UserError
 from gridwalk.experiments.data import Options
 from gridwalk.experiments.data.counting import count
@@ -73,6 +74,15 @@ def test_missing_outcomes_are_left_out_and_counted(read):
     assert (found["groups"], found["missing"]) == (GROUPS, 2)
 
 
+def test_a_single_column_of_decimals_with_a_quoted_gap(read):
+    found = read('y\n1,0\n""\n\n0,0\n')
+    assert (found["groups"], found["missing"]) == ([[None, 1, 2]], 1)
+
+
+def test_a_line_break_inside_quotes_is_text(read):
+    assert read('y,note\n1,"called,\nthen left, twice"\n0,\n')["groups"] == [[None, 1, 2]]
+
+
 def test_another_pair_and_counts(read):
     assert (
         read(CLEAN.replace("1", "Up").replace("0", "down"), by="arm", success="up")["groups"]
@@ -104,6 +114,12 @@ def test_another_pair_and_counts(read):
         (CLEAN + "1,\n", {"by": "arm"}, "row 7: the group is missing"),
         (CLEAN + "1,A,B\n", {}, "row 7 does not have"),
         ("1\n0\n1\n", {}, "no header"),
+        ("loss\nwin\nloss\n", {"success": "win"}, "no header"),
+        ('y,note\n1,ok\n1,"oops\n0,ok\n1,ok\n', {"outcome": "y"}, "row 3: a quote"),
+        ('y,note\n1,"\n0,"\n1,ok\n', {"outcome": "y"}, "row 2: a quote"),
+        ("g,y,n\nA,3,10\nB,4,10\n,7,20\n", {"trials": "n"}, "row 4 looks like the total"),
+        ("y,n\n0,20\n1,20\n", {}, "looks like counts"),
+        ("bought,mobile\nY,1\nN,0\n", {}, "set data.outcome"),
         ("", {}, "empty"),
         ("y\n", {}, "no rows"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
@@ -126,6 +142,11 @@ def test_a_study_keeps_counts_and_notices_an_edit(lab):
     separate = study.runs.groupby("group")["true_log_evidence"].first()
     assert joint["true_log_evidence"].tolist() == pytest.approx([separate.sum()] * 6)
     assert set(lab.study(f"{cell} problem=hierarchical", out="mint").runs["dim"]) == {4}
+    [factor] = set(
+        lab.study(f"{cell} problem=coins", out="mint").bayes_factors["true_log_bayes_factor"].abs()
+    )
+    mint = load_study("mint").runs.groupby("problem")["true_log_evidence"].first()
+    assert factor == pytest.approx(abs(mint["coins"] - mint["hierarchical"]), rel=1e-5)
     Path("trial.csv").write_text(CLEAN + "1,B\n")
     with pytest.raises(UserError, match=r"trial\.csv has changed"):
         lab.study(cell)

@@ -52,6 +52,23 @@ def test_other_settings_become_columns(lab):
     assert (study.summary["replicates"] == 3).all()
 
 
+def test_keys_that_changed_together_are_both_named(lab):
+    study = lab.study("replicates=40", "replicates=40 n=1e7 proposal_sd=0.01")
+    assert "over n, proposal_sd" in study.manifest["printout"][0] and study.crossover.empty
+
+
+def test_a_methods_own_proposal_sd_is_a_column_and_is_not_tuned(lab):
+    cells = [f"replicates=4 proposal_sd={sd} methods.metropolis.proposal_sd=0.1" for sd in (0.1, 1)]
+    study = lab.study(*cells)
+    assert set(study.summary["methods.metropolis.proposal_sd"]) == {0.1} and study.tuning.empty
+
+
+def test_two_classes_under_one_name_are_refused(lab):
+    other = "methods.adaptive_grid._target_=gridwalk.methods.grid.Grid"
+    with pytest.raises(UserError, match="differs within this sweep"):
+        lab.study("methods=[adaptive_grid]", f"methods=[adaptive_grid] {other}")
+
+
 def test_given_and_drawn_data_are_not_pooled(lab):
     summary = lab.study("replicates=3", "replicates=3 z=11").summary
     assert summary["z"].fillna(-1).tolist() == [-1] * 3 + [11] * 3
