@@ -111,13 +111,18 @@ def shortest_interval(
     return min(candidates, key=lambda ends: ends[1] - ends[0])
 
 
+def mixture_knots(a: Array, b: Array) -> Array:
+    """Points from 0 to 1 that resolve every component."""
+    levels = expit(np.linspace(-30, 30, 401))[:, None]
+    return np.unique(np.append(quantile(levels, a, b), [0, 1]))
+
+
 def mixture_hdi(weights: Array, a: Array, b: Array) -> tuple[float, float]:
     log_norm = log_beta(a, b)
-    levels = expit(np.linspace(-30, 30, 401))[:, None]
     return shortest_interval(
         lambda x: betainc(a, b, np.asarray(x)[..., None]) @ weights,
         lambda x: np.minimum(density(x[..., None], a, b, log_norm), 1e300) @ weights,
-        np.unique(np.append(quantile(levels, a, b), [0, 1])),
+        mixture_knots(a, b),
     )
 
 

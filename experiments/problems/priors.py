@@ -3,7 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import betainc, expit, log_expit, ndtri
@@ -161,13 +161,21 @@ class Mixture(Prior):
         self.kernel = Kernel(function, np.column_stack([self.a, self.b, log_norms]).ravel())
 
     def quantile(self, u: Array) -> Array:
-        ends = beta.quantile(u[..., None], self.a, self.b)
-        low, high = ends.min(axis=-1), ends.max(axis=-1)
-        while (high - low > 1e-12 * high).any():
-            middle = (low + high) / 2
-            below = betainc(self.a, self.b, middle[..., None]) @ self.weights < u
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        return high
+        if len(self.weights) == 1:
+            return beta.quantile(u, self.a[0], self.b[0])
+        below, knots, log_norm = self._table
+        x, after = np.interp(u, below, knots), below.searchsorted(u).clip(1, len(knots) - 1)
+        for _ in range(3):  # Newton's method, between two knots
+            excess = betainc(self.a, self.b, x[..., None]) @ self.weights - u
+            slope = beta.density(x[..., None], self.a, self.b, log_norm) @ self.weights
+            x = np.clip(x - excess / (slope + 1e-300), knots[after - 1], knots[after])
+        return x
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array]:
+        knots = beta.mixture_knots(self.a, self.b)
+        below = betainc(self.a, self.b, knots[:, None]) @ self.weights
+        return below, knots, beta.log_beta(self.a, self.b)
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         # Scalar calls: with arrays of shapes, the generator's checks cost ten times the draw.

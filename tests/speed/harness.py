@@ -2,11 +2,13 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from gridwalk.experiments import estimate
 from timing import GRIDWALK, HERE, best_of, command, fresh_run, row
 
 
@@ -43,6 +45,7 @@ def overhead(folder):
 
 
 def growth():
+    used("`gridwalk run` with its defaults", fresh_run(report=True))
     used(
         "the crossover study, with figures", fresh_run("+experiment=crossover", report=True), "30 s"
     )
@@ -60,6 +63,13 @@ def growth():
             fresh_run(*grid, f"budget={budget}"),
             "1 GB",
         )
+
+
+def from_python():
+    for method in ("analytic", "grid", "metropolis"):
+        calls = [partial(estimate, method, z=3, n=40, budget=budget) for budget in (100, 1e6)]
+        small, large = (best_of(5, call) * 1e3 for call in calls)
+        row(f"one `estimate` by {method}, budgets 100 and 1e6", f"{small:.1f} ms, {large:.1f} ms")
 
 
 def large_study(folder):
@@ -87,3 +97,4 @@ if __name__ == "__main__":
         large_file(scratch)
         growth()
         large_study(scratch)
+    from_python()
