@@ -71,7 +71,7 @@ class Sampler(Batched):
         moves, kept = count_moves(draws[0], dropped), draws[:, dropped:]
         # A chain with one blip looks uncorrelated, but holds no more draws than it has values.
         distinct = moves + int(dropped == 0 or draws[0, dropped] == draws[0, dropped - 1])
-        rows = [(*moments(x), *hdi(x), min(effective_size(x), distinct)) for x in kept]
+        rows = [(*moments(x), *hdi(x), min(effective_size(x, moves), distinct)) for x in kept]
         mean, sd, low, high, ess = map(list, zip(*rows))
         unmixed = distinct > 1 and min(ess) < self.min_ess
         doubts = {

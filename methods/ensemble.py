@@ -17,8 +17,9 @@ class Emcee(Sampler):
     burn_in: float = 0.4
     evidence: str | None = None
 
-    def walkers(self, dim: int) -> int:
-        return max(8, 2 * dim + 2)
+    def walkers(self, dim: int, steps: int = 0) -> int:
+        """More walkers cost less time, as long as each keeps enough steps to mix."""
+        return max(8, 2 * dim + 2, steps // (300 * dim))
 
     def fewest_steps(self, dim: int) -> int:
         return 10 * self.walkers(dim)
@@ -31,7 +32,7 @@ class Emcee(Sampler):
         return theta, levels - log_jacobian
 
     def _run(self, target: Target, steps: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        walkers, (centre, spread) = self.walkers(target.dim), first_guess(target)
+        walkers, (centre, spread) = self.walkers(target.dim, steps), first_guess(target)
         sampler = emcee.EnsembleSampler(
             walkers,
             target.dim,

@@ -106,10 +106,30 @@ def _split_ess(draws: Array, lag_sums: Array) -> float:
     return 2 * half / max(time, 1 / math.log10(2 * half))
 
 
-def effective_size(draws: Array) -> float:
+@compiled(Vector)
+def _sticky_lag_sums(draws: Array) -> Array:
+    """For a chain of few moves. The lag sums' second differences are products of its jumps."""
+    half = len(draws) // 2
+    bends, x = np.zeros(half + 1), np.zeros(half + 2)
+    for part in (draws[:half], draws[-half:]):
+        _centre(part, x[1:])
+        times = [t for t in range(half + 1) if x[t + 1] != x[t]]
+        for i, later in enumerate(times):
+            for earlier in times[:i]:
+                bends[later - earlier] += (x[later + 1] - x[later]) * (x[earlier + 1] - x[earlier])
+    sums, slope, total = np.zeros(half + 1), 0.0, 0.0
+    for lag in range(half, 0, -1):
+        slope -= bends[lag]
+        total += slope
+        sums[lag - 1] = total
+    return sums
+
+
+def effective_size(draws: Array, moves: float = math.inf) -> float:
     """ArviZ's `ess(method="mean")`, except that a constant chain counts as one draw."""
     half = len(draws) // 2
-    ess = _split_ess(draws, _NOTHING)
+    sticky = half > 1 and moves**2 < 16 * len(draws)
+    ess = _split_ess(draws, _sticky_lag_sums(draws) if sticky else _NOTHING)
     if not math.isnan(ess):
         return ess
     halves = np.array([draws[:half], draws[-half:]])

@@ -65,6 +65,15 @@ def test_ess_and_hdi_are_those_of_arviz(size, correlation):
     assert narrow == pytest.approx(arviz.ess(chain, method="mean"), rel=1e-6)
 
 
+@pytest.mark.parametrize("moves", [1, 3, 40, 800])
+def test_the_ess_of_a_sticky_chain_is_that_of_arviz(moves):
+    rng = np.random.default_rng(moves)
+    x = np.repeat(
+        rng.normal(size=moves + 1), rng.multinomial(50_001, rng.dirichlet([1] * (moves + 1)))
+    )
+    assert draws.effective_size(x, moves) == pytest.approx(arviz.ess(x, method="mean"), rel=1e-6)
+
+
 @pytest.mark.parametrize("shape", [0.2, 0.9])
 def test_the_pareto_shape_is_that_of_arviz(shape):
     weights = np.random.default_rng(0).pareto(1 / shape, 4000)

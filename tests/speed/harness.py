@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from gridwalk.experiments import estimate
-from timing import GRIDWALK, HERE, best_of, command, fresh_run, row
+from timing import GRIDWALK, HERE, best_of, command, fastest, fresh_run, row
 
 
 def versus(work, ours, peer, target):
@@ -26,7 +26,7 @@ def overhead(folder):
 
     def empty(jobs):
         script = HERE / "empty_job.py"
-        return best_of(3, lambda: command(sys.executable, script, *sweep(jobs), f"out={folder}/e"))
+        return fastest(3, sys.executable, script, *sweep(jobs), f"out={folder}/e")
 
     def ours(jobs):
         return min(fresh_run(*sweep(jobs))[0] for _ in range(3))
@@ -37,10 +37,10 @@ def overhead(folder):
     for jobs, peer in nothing.items():
         again = GRIDWALK, "run", *sweep(jobs), "report=false", f"out={folder}/{jobs}"
         command(*again)
-        seconds = best_of(3, lambda again=again: command(*again))
+        seconds = fastest(3, *again)
         versus(f"a finished study of {jobs} jobs again", seconds, peer, "at most 1.5")
-    usage = best_of(5, lambda: command(GRIDWALK, "--help"))
-    pandas = best_of(5, lambda: command(sys.executable, "-c", "import pandas"))
+    usage = fastest(5, GRIDWALK, "--help")
+    pandas = fastest(5, sys.executable, "-c", "import pandas")
     versus("`gridwalk --help`", usage, pandas, "at most 1")
 
 

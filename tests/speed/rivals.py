@@ -123,7 +123,7 @@ def accuracy():
                 f"{seconds * 1e3:.2g} ms ({best})",
                 f"{time * 1e3:.0f} ms ({peer})",
             )
-            row(work, ours_text, bound + peer_text, f"{bound}{time / seconds:.0f}", 20)
+            row(work, ours_text, bound + peer_text, f"{bound}{time / seconds:,.0f}", 20)
 
 
 if __name__ == "__main__":

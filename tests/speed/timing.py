@@ -1,6 +1,5 @@
 """Clocks and a memory gauge for whole commands."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -20,14 +19,23 @@ def best_of(repeats, function):
     return min(times)
 
 
-def command(*arguments, cwd=None):
+# A child starts with its parent's peak memory, so a small process stands between them.
+GAUGE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def command(*arguments):
     """Seconds, and the peak memory in MB of the largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL, cwd=cwd)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    output = subprocess.check_output([sys.executable, "-S", "-c", GAUGE, *map(str, arguments)])
+    return tuple(map(float, output.split()))
+
+
+def fastest(repeats, *arguments):
+    return min(command(*arguments)[0] for _ in range(repeats))
 
 
 def fresh_run(*overrides, report=False):
