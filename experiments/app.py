@@ -20,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..conf import schema  # importing it registers the typed config with Hydra
 from .checks import UserError, describe
-from .jobs import Job, make_job
+from .jobs import Job, make_job, refuse_unused
 from .store import Store
 from .worker import Worker
 
@@ -46,6 +46,7 @@ def _unfinished(jobs: Sequence[Job]) -> list[Job]:
 
 def _plan(jobs: list[Job]) -> None:
     """Refuse bad input before any work, and record the plan, so that a partial study knows it."""
+    refuse_unused(jobs, sys.argv[1:])
     studies = {out: [job for job in jobs if job.out == out] for out in {job.out for job in jobs}}
     for out, own in studies.items():
         Store(out).planned(own)

@@ -32,11 +32,8 @@ def _of_pair(table: pd.DataFrame, pair: list[str]) -> pd.DataFrame:
 
 def _distinct(summary: pd.DataFrame) -> pd.DataFrame:
     """Results that several cells share count once."""
-    return (
-        summary.sort_values("replicates")
-        .drop_duplicates(["task", "group"], keep="last")
-        .sort_index()
-    )
+    fullest_first = summary.sort_values("replicates", ascending=False, kind="stable")
+    return fullest_first.drop_duplicates(["task", "group"]).sort_index()
 
 
 def scope(study: Study) -> Iterator[str]:

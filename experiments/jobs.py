@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
@@ -33,6 +34,7 @@ class Job:
     tasks: list[Task]
     sources: dict[str, str]  # fingerprints of the code and the file behind the results
     data: dict[str, Any] | None  # what was read from the data file
+    unused: dict[str, str]  # top-level keys without effect on this job, each with the reason
 
     @property
     def units(self) -> int:
@@ -138,6 +140,24 @@ def _groups(data: dict[str, Any] | None, one_coin: bool) -> list[tuple[str | Non
     return [(None, {"z": z, "n": n})]
 
 
+def _unused(cfg: DictConfig, problem_name: str) -> dict[str, str]:
+    written = str(OmegaConf.to_container(cfg))
+    unused = {
+        key: f"problem={problem_name}"
+        for key in ("n", "prior")
+        if not re.search(rf"\$\{{\W*{key}\b", written)
+    }
+    return unused | ({"n": "data.file, which gives the trials"} if cfg.data.file else {})
+
+
+def refuse_unused(jobs: Sequence[Job], overrides: Sequence[str]) -> None:
+    """A typed key that no job uses would look as if it had shaped the results."""
+    for override in overrides:
+        key = re.split(r"[.=]", override.lstrip("+"))[0]
+        if all(key in job.unused for job in jobs):
+            raise UserError(f"{key} does not apply to {jobs[0].unused[key]}")
+
+
 def make_job(cfg: DictConfig, choices: Any) -> Job:
     """`choices` are Hydra's, from each config group to the option that was picked."""
     own_keys = [str(key) for key in cfg if key != "hydra"]
@@ -175,4 +195,5 @@ def make_job(cfg: DictConfig, choices: Any) -> Job:
     sources = _sources(config, settings)
     if data:
         sources[f"data.file {data['file']}"] = data["sha256"]
-    return Job(os.path.abspath(out), config, settings, groups, tasks, sources, data)
+    unused = _unused(own, problem_name)
+    return Job(os.path.abspath(out), config, settings, groups, tasks, sources, data, unused)

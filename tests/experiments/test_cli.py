@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from gridwalk.experiments import cli, load_study, work
 from gridwalk.experiments.checks import UserError
+from gridwalk.experiments.jobs import refuse_unused
 from gridwalk.experiments.report import write_report
 from gridwalk.experiments.store import Store
 
@@ -87,6 +88,7 @@ def test_bad_settings_name_their_key(lab, overrides, named):
         ("run methods=[grid,magic] out=study", "magic"),
         ("run n=many out=study", "n=many"),
         ("run z=15 out=study", "z=15"),
+        ("run -m problem=hierarchical,bioassay prior.a=5 out=study", "prior does not apply"),
         ("report study", "holds no study"),
     ],
 )
@@ -94,6 +96,16 @@ def test_bad_input_is_one_line_before_any_work(lab, command, named):
     result = lab.command(command)
     assert result.returncode == 1 and named in result.stderr and result.stderr.count("\n") == 1
     assert not list(lab.folder.iterdir())
+
+
+def test_a_typed_key_must_serve_some_job(lab):
+    Path("flips.csv").write_text("y\n1\n0\n")
+    coin, bioassay, file = map(lab.job, ["", "problem=bioassay", "data.file=flips.csv"])
+    refuse_unused([coin, bioassay, file], ["-m", "n=5", "prior.a=2"])
+    refuse_unused([file], ["prior=triangle", "data.trials=n"])
+    for job in (bioassay, file):
+        with pytest.raises(UserError, match="n does not apply"):
+            refuse_unused([job], ["n=5"])
 
 
 def test_names_stay_text(lab, table):
