@@ -16,6 +16,11 @@ def _count(count: Any, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _typical_time(rows: pd.DataFrame) -> str:
+    milliseconds = float(f"{rows['seconds'].median() * 1e3:.2g}")
+    return f"{number(milliseconds)} ms"
+
+
 def _at(row: Any, keys: list[str]) -> str:
     return f" ({text})" if (text := label(row, keys)) else ""
 
@@ -75,12 +80,13 @@ def what_was_read(data: dict[str, Any]) -> str:
     )
 
 
-def _tally(rows: pd.DataFrame, pair: list[str]) -> str:
+def _tally(rows: pd.DataFrame, pair: list[str], both_wrong: int) -> str:
     wins = rows["winner"].value_counts()
     text = f"{pair[0]} wins {wins.get(pair[0], 0):,} of {_count(len(rows), 'cell')}"
     text += f" and {pair[1]} {wins.get(pair[1], 0):,}"
     rest = [f"{wins[k]:,} {word}" for k, word in (("tie", "tied"), ("undecided",) * 2) if k in wins]
-    return text + (f", with {' and '.join(rest)}" if rest else "")
+    text += f", with {' and '.join(rest)}" if rest else ""
+    return text + (f"; in {both_wrong:,} both are wrong." if both_wrong else ".")
 
 
 def equal_budget(study: Study) -> Iterator[str]:
@@ -89,10 +95,10 @@ def equal_budget(study: Study) -> Iterator[str]:
     for _, rows in table[table["method"].isin(pair[:1])].groupby(
         ["quantity", "budget"], sort=False
     ):
-        row, wrong = rows.iloc[0], rows["both_wrong"].sum()
+        row, wrong = rows.iloc[0], int(rows["both_wrong"].sum())
         text = f"For {NAMES[row['quantity']]} at budget {number(row['budget'])}, "
         if study.summary["cell"].nunique() > 1:
-            text += _tally(rows, pair) + (f"; in {wrong:,} both are wrong." if wrong else ".")
+            text += _tally(rows, pair, wrong)
         elif row["winner"] == "tie":
             text += f"{pair[0]} and {pair[1]} tie in every replicate{' by failing' * bool(wrong)}."
         else:
@@ -170,9 +176,10 @@ def costs(study: Study) -> Iterator[str]:
     table = _of_pair(study.equal_time, pair)
     table = table[table["method"].isin(pair[:1]) & (table["budget"] == table["budget"].max())]
     for quantity, rows in table.groupby("quantity", sort=False):
+        wrong = ((rows["error"] > 1) & (rows["rival_error"] > 1)).sum()
         yield (
-            f"For {NAMES[str(quantity)]} at equal CPU time (typically "
-            f"{rows['seconds'].median() * 1e3:.2g} ms), {_tally(rows, pair)}."
+            f"For {NAMES[str(quantity)]} at equal CPU time (typically {_typical_time(rows)}), "
+            f"{_tally(rows, pair, wrong)}"
         )
     if len(table) and study.summary["budget"].nunique() == 1:
         yield "With one budget, the slower method cannot win at equal time: sweep several."
@@ -186,7 +193,7 @@ def costs(study: Study) -> Iterator[str]:
                 f"in {len(reached):,} of "
                 f"{_count(len(rows), 'cell')}, typically for "
                 f"{reached['evaluations'].median():,.0f} "
-                f"evaluations and {reached['seconds'].median() * 1e3:.2g} ms."
+                f"evaluations and {_typical_time(reached)}."
             )
         elif len(rows):
             yield f"For {method}, a median error of 0.01 nats in log p(D) is not reached."

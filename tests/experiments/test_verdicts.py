@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from gridwalk.experiments.findings import costs
 from gridwalk.experiments.problems.coins import Coins
 from gridwalk.experiments.problems.priors import Beta
+from gridwalk.experiments.study import Study
 from gridwalk.experiments.tables.cost import equal_time
 from gridwalk.experiments.tables.verdicts import clopper_pearson, judge
 from gridwalk.methods.grid import Grid
@@ -171,6 +173,16 @@ def test_a_method_that_wins_per_evaluation_can_lose_per_second(sweep):
         return table.query(DUEL + " and budget == 1000")["winner"].item()
 
     assert (winner(1), winner(10)) == ("metropolis", "grid")
+
+
+def test_a_win_at_equal_time_says_when_both_are_wrong(sweep):
+    def sentence(n):
+        summary = sweep.summary.query("n == @n and proposal_sd == 1").assign(seconds=5.73)
+        tables = {"summary": summary, "equal_time": equal_time(summary), "cost": sweep.cost}
+        return next(costs(Study(sweep.manifest, tables.get)))
+
+    assert sentence(1e9).endswith("; in 1 both are wrong.")
+    assert sentence(1e4).endswith("(typically 5,700 ms), grid wins 1 of 1 cell and metropolis 0.")
 
 
 EVIDENCE = "methods=[importance,adaptive_metropolis] budget=1e4"
