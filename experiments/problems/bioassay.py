@@ -18,10 +18,11 @@ from .interface import Truth
 
 @kernel
 def _density(theta: Array, groups: Array, prior: Array, parts: Array) -> None:
-    variance = prior[0] ** 2
+    variance = prior[0] * prior[0]
     log_norm = math.log(2 * math.pi * variance)
     for lane in range(theta.shape[1]):
-        parts[0, lane] -= (theta[0, lane] ** 2 + theta[1, lane] ** 2) / (2 * variance) + log_norm
+        alpha, beta = theta[0, lane], theta[1, lane]
+        parts[0, lane] -= (alpha * alpha + beta * beta) / (2 * variance) + log_norm
     for row in range(0, len(groups), 3):
         for lane in range(theta.shape[1]):
             log_odds = theta[0, lane] + theta[1, lane] * groups[row + 2, lane]

@@ -36,7 +36,9 @@ def _density(theta: Array, counts: Array, hyper: Array, parts: Array) -> None:
         a[lane], b[lane] = _shapes(theta[0, lane], exp(min(theta[1, lane], 30.0)))
         log_norm = math.lgamma(a[lane] + b[lane]) - math.lgamma(a[lane]) - math.lgamma(b[lane])
         score = (theta[1, lane] - mean) / sd
-        parts[0, lane] += coins * log_norm - score**2 / 2 - math.log(sd * math.sqrt(2 * math.pi))
+        parts[0, lane] += (
+            coins * log_norm - score * score / 2 - math.log(sd * math.sqrt(2 * math.pi))
+        )
     for coin in range(coins):
         for lane in range(lanes):
             bias, z, n = theta[2 + coin, lane], counts[2 * coin, lane], counts[2 * coin + 1, lane]

@@ -112,7 +112,8 @@ def _index_moments(mass: Array) -> tuple[float, float]:
     for i in range(len(mass)):
         mean += mass[i] * (np.int32(i) + 0.5)
     for i in range(len(mass)):
-        variance += mass[i] * (np.int32(i) + 0.5 - mean) ** 2
+        offset = np.int32(i) + 0.5 - mean
+        variance += mass[i] * (offset * offset)
     return mean, math.sqrt(variance)
 
 
@@ -147,7 +148,8 @@ def _kinks(mass: Array) -> float:
     for i in range(len(four)):
         inverse = 1 / max(two[i], 1e-30)
         inner = (one[i] * inverse) * (three[i] * inverse)
-        ratio = (mass[i] * inverse) * (four[i] * inverse) / max(inner**4, 1e-200)
+        square = inner * inner
+        ratio = (mass[i] * inverse) * (four[i] * inverse) / max(square * square, 1e-200)
         total += two[i] * abs(log(ratio))
     return total
 
@@ -161,6 +163,6 @@ def roughness(marginals: Array) -> Array:
         mass = marginals[row]
         top = min(max(first + mass[first:last].argmax(), 1), len(mass) - 2)
         sides = mass[top - 1] * mass[top + 1] if len(mass) > 2 else 0.0
-        out[0, row] = math.log(mass[top] ** 2 / sides) if sides > 0 else np.inf
+        out[0, row] = math.log(mass[top] * mass[top] / sides) if sides > 0 else np.inf
         out[1, row] = _kinks(mass[first:last])
     return out

@@ -30,7 +30,7 @@ def moments(draws: Array) -> tuple[float, float]:
         shift += draws[i] - draws[0]
     mean = draws[0] + shift / len(draws)
     for i in range(len(draws)):
-        spread += (draws[i] - mean) ** 2
+        spread += (draws[i] - mean) * (draws[i] - mean)
     return mean, math.sqrt(spread / max(len(draws) - 1, 1))
 
 
@@ -81,7 +81,7 @@ def _split_ess(draws: Array, lag_sums: Array) -> float:
     for i in range(len(neighbours)):
         neighbours[i] = x[i] + following[i]
     variance = _dot(x, x) / (2 * half)
-    within, pooled = variance * half / (half - 1), variance + gap**2 / 2
+    within, pooled = variance * half / (half - 1), variance + gap * gap / 2
     if pooled == 0:
         return 1.0
     time, smallest, lag = -1.0, np.inf, 0
@@ -194,4 +194,5 @@ def mean_and_variance(values: Array) -> tuple[float, float]:
         total += subtotal
         means[block] = subtotal / len(run)
     ess = min(_split_ess(means, np.empty(0)), blocks)
-    return total / len(values), (moments(means)[1] * len(values) / total) ** 2 / ess
+    relative_sd = moments(means)[1] * len(values) / total
+    return total / len(values), relative_sd * relative_sd / ess

@@ -1,6 +1,9 @@
 """The fast arithmetic against NumPy and ArviZ, and its cache."""
 
 import importlib.util
+import os
+import subprocess
+import sys
 
 import arviz
 import numba
@@ -124,3 +127,25 @@ def test_code_compiles_where_nothing_can_be_written(module, monkeypatch):
     monkeypatch.setattr(jit, "FACTOR", 2.0, raising=False)
     scaled = load(module)
     assert scaled(1.0) == 2 and scaled.stats.cache_path is None
+
+
+ROUNDINGS = """
+import numba, numpy as np
+numba.njit(fastmath={}, error_model="numpy")(lambda x: x**2)(1.0)
+from gridwalk.methods.fast import cells, draws
+rows = np.random.default_rng(0).random((100, 900))
+rows /= rows.sum(axis=1, keepdims=True)
+print([(draws.moments(row), draws.mean_and_variance(row)) for row in rows])
+print(cells.describe(rows).tolist(), cells.roughness(rows).tolist())
+"""
+
+
+def test_what_numba_compiled_earlier_changes_no_digit(tmp_path):
+    strict, loose = (
+        subprocess.check_output(
+            [sys.executable, "-c", ROUNDINGS.format(fastmath)],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / str(fastmath))},
+        ).split()
+        for fastmath in (False, True)
+    )
+    assert strict == loose
