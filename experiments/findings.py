@@ -6,7 +6,15 @@ from typing import Any
 import pandas as pd
 
 from .study import Study
-from .tables.cells import contenders, first_parameter, headline_pair, label, number, swept
+from .tables.cells import (
+    both_wrong,
+    contenders,
+    first_parameter,
+    headline_pair,
+    label,
+    number,
+    swept,
+)
 
 NAMES = {"mean": "the posterior mean", "log_evidence": "log p(D)"}
 _MOST = 12  # sentences of one kind; the tables have the rest
@@ -80,13 +88,13 @@ def what_was_read(data: dict[str, Any]) -> str:
     )
 
 
-def _tally(rows: pd.DataFrame, pair: list[str], both_wrong: int) -> str:
+def _tally(rows: pd.DataFrame, pair: list[str], wrong: int) -> str:
     wins = rows["winner"].value_counts()
     text = f"{pair[0]} wins {wins.get(pair[0], 0):,} of {_count(len(rows), 'cell')}"
     text += f" and {pair[1]} {wins.get(pair[1], 0):,}"
     rest = [f"{wins[k]:,} {word}" for k, word in (("tie", "tied"), ("undecided",) * 2) if k in wins]
     text += f", with {' and '.join(rest)}" if rest else ""
-    return text + (f"; in {both_wrong:,} both are wrong." if both_wrong else ".")
+    return text + (f"; in {wrong:,} both are wrong." if wrong else ".")
 
 
 def equal_budget(study: Study) -> Iterator[str]:
@@ -176,7 +184,7 @@ def costs(study: Study) -> Iterator[str]:
     table = _of_pair(study.equal_time, pair)
     table = table[table["method"].isin(pair[:1]) & (table["budget"] == table["budget"].max())]
     for quantity, rows in table.groupby("quantity", sort=False):
-        wrong = ((rows["error"] > 1) & (rows["rival_error"] > 1)).sum()
+        wrong = both_wrong(rows["error"], rows["rival_error"]).sum()
         yield (
             f"For {NAMES[str(quantity)]} at equal CPU time (typically {_typical_time(rows)}), "
             f"{_tally(rows, pair, wrong)}"

@@ -62,6 +62,11 @@ def headline_pair(summary: pd.DataFrame) -> list[str]:
     return ["grid", "metropolis"] if {"grid", "metropolis"} <= set(names) else names[:2]
 
 
+def both_wrong(error: Any, rival_error: Any) -> Any:
+    """Whether each error is over one posterior sd or one nat."""
+    return (error > 1) & (rival_error > 1)
+
+
 def number(value: Any) -> str:
     """Short and exact: 14, 55,556, 1e6, 0.003."""
     if isinstance(value, str):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from .cells import QUANTITIES
+from .cells import QUANTITIES, both_wrong
 from .summary import losses
 
 COLUMNS = [
@@ -32,7 +32,7 @@ def _duel(places: pd.DataFrame, own: Any, other: Any, names: tuple[str, str]) ->
     own, other, score = grouped["own"].median(), grouped["other"].median(), wins + ties / 2
     low, high = clopper_pearson(score.to_numpy(), pairs.to_numpy())
     winner = np.select([ties == pairs, low > 0.5, high < 0.5], ["tie", *names], "undecided")
-    shared = {"winner": winner, "pairs": pairs, "both_wrong": np.minimum(own, other) > 1}
+    shared = {"winner": winner, "pairs": pairs, "both_wrong": both_wrong(own, other)}
     sides = [
         (*names, score / pairs, low, high, own / other),
         (*names[::-1], 1 - score / pairs, 1 - high, 1 - low, other / own),
