@@ -30,15 +30,14 @@ def _shapes(mode: Any, concentration: Any) -> tuple[Any, Any]:
 def _density(theta: Array, counts: Array, hyper: Array, parts: Array) -> None:
     coins, lanes = theta.shape[0] - 2, theta.shape[1]
     mean, sd = hyper[0], hyper[1]
+    log_normal_norm = math.log(sd * math.sqrt(2 * math.pi))
     a, b = np.empty(lanes), np.empty(lanes)
     for lane in range(lanes):
         # Past e^30 the Beta's terms cancel to noise; the prior has no mass there.
         a[lane], b[lane] = _shapes(theta[0, lane], exp(min(theta[1, lane], 30.0)))
         log_norm = math.lgamma(a[lane] + b[lane]) - math.lgamma(a[lane]) - math.lgamma(b[lane])
         score = (theta[1, lane] - mean) / sd
-        parts[0, lane] += (
-            coins * log_norm - score * score / 2 - math.log(sd * math.sqrt(2 * math.pi))
-        )
+        parts[0, lane] += coins * log_norm - score * score / 2 - log_normal_norm
     for coin in range(coins):
         for lane in range(lanes):
             bias, z, n = theta[2 + coin, lane], counts[2 * coin, lane], counts[2 * coin + 1, lane]
