@@ -7,7 +7,7 @@ import re
 import sys
 
 from ..checks import UserError
-from ..store.columns import TABLES
+from ..store.contents import TABLES
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..plan.config import TUNABLE
 from ..plan.data import Counted
-from ..store.manifest import FORMAT_VERSION
 from ..tables.cells import contenders, headline_pair, number, swept, with_given_data
 from ..tables.study import Tables
 from . import trust
@@ -20,7 +19,7 @@ def scope(study: Tables) -> Iterator[str]:
     summary = study.summary
     if study.partial:
         yield study.notice
-    if study.manifest["rows_from_version"] < FORMAT_VERSION:
+    if study.manifest["rows_from_version"] == 1:
         yield "An earlier gridwalk made this study: CHANGELOG.md says which numbers to distrust."
     yield from dict.fromkeys(map(what_was_read, study.manifest["data"].values()))
     fewest, most = summary["replicates"].min(), summary["replicates"].max()

@@ -1,7 +1,7 @@
 """Fold finished work into a study's tables, and rebuild any that are damaged."""
 
 from ..checks import warn
-from ..store.columns import TABLES
+from ..store.contents import TABLES
 from ..store.damage import checksum, damaged_tables, set_aside
 from ..store.folder import RUNS, Store
 from ..store.manifest import FORMAT_VERSION

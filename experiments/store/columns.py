@@ -64,8 +64,3 @@ ANSWERS = (*SUMMARIES, "log_evidence")
 TRUE_ANSWERS = tuple(f"true_{name}" for name in ANSWERS)
 BY_PARAMETER = (*SUMMARIES, *TRUE_ANSWERS[:4])
 REPLICATES_BY_PARAMETER = 1000  # later ones keep only the first parameter and the worst errors
-
-TABLES = (
-    *("summary", "parameters", "verdicts", "crossover", "tuning", "cost", "equal_time"),
-    *("frontier", "scorecard", "bayes_factors", "posteriors"),
-)

@@ -5,7 +5,7 @@ import lzma
 import uuid
 
 from ..checks import UserError
-from .columns import TABLES
+from .contents import TABLES
 from .folder import Store
 from .migrations import has_table
 

@@ -18,7 +18,7 @@ from ..checks import UserError
 from ..plan.data import Counted
 from ..plan.jobs import Job, Task
 from . import migrations
-from .columns import TABLES
+from .contents import TABLES
 from .manifest import FORMAT_VERSION, Manifest, empty, with_jobs
 from .pieces import Shelf, gaps, merged
 

@@ -9,7 +9,7 @@ from ..plan.config import Config, Duels
 from ..plan.data import Counted
 from ..plan.jobs import METHOD_SOURCE, Job
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Run(TypedDict):

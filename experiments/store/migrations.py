@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-from .manifest import FORMAT_VERSION, Manifest, empty
+from .contents import TABLES
+from .manifest import Manifest, empty
 
 if TYPE_CHECKING:  # pandas is slow to load, and a manifest does not need it
     from pandas import DataFrame
 
 _NOTHING = float("nan")
-_NEW_TABLES = {"parameters": 2, "frontier": 2, "scorecard": 2}
 _NEW_COLUMNS = {
     "summary": {"identical": False, "timed": 0, "gradients": 0.0},
     "equal_time": {"note": "timed in batches"},
@@ -58,10 +58,10 @@ def of_rows(rows: "DataFrame") -> "DataFrame":
 
 def of_table(name: str, table: "DataFrame", manifest: Manifest) -> "DataFrame":
     """A stored table keeps its numbers, which someone may have cited."""
-    if manifest["format_version"] == FORMAT_VERSION:
+    if manifest["format_version"] > 1:
         return table
     return table.assign(**_NEW_COLUMNS.get(name, {}))
 
 
 def has_table(name: str, manifest: Manifest) -> bool:
-    return _NEW_TABLES.get(name, 1) <= manifest["format_version"]
+    return TABLES[name] <= manifest["format_version"]

@@ -11,7 +11,7 @@ from ..store import migrations
 from ..store.columns import INTERNAL
 from ..store.damage import Damaged, verified
 from ..store.folder import RUNS, Store
-from ..store.manifest import FORMAT_VERSION, Manifest
+from ..store.manifest import Manifest
 from ..store.pieces import Piece
 from . import formats
 from .cells import keys_of
@@ -130,7 +130,7 @@ def _from_files(store: Store) -> Tables:
             raise
         except ValueError:
             raise Damaged(path, "is damaged") from None
-        without_checksums = manifest["format_version"] < FORMAT_VERSION
+        without_checksums = manifest["format_version"] == 1
         if without_checksums and has_rows and len(table) < len(rebuilt().table(name)):
             raise Damaged(path, "has lost rows")
         return migrations.of_table(name, table, manifest)
