@@ -18,12 +18,18 @@ def summarise(theta: Array, weights: Array) -> Array:
     """Rows of mean, sd and HDI ends, from theta[parameter, point]."""
     rows, held = [], weights > 0
     weights = weights[held]
-    for points in theta[:, held]:
+    for every in theta:
+        points = every[held]
         order = points.argsort()
         ordered = points[order]
         edges = np.concatenate([ordered[:1], (ordered[1:] + ordered[:-1]) / 2, ordered[-1:]])
         rows.append((*weighted_moments(points, weights), *shortest(weights[order], edges)))
     return np.array(rows).T
+
+
+def power_of_two(at_most: float) -> int:
+    """Sobol points are most even in such numbers."""
+    return 2 ** int(np.log2(at_most))
 
 
 def kish_size(weights: Array) -> float:
