@@ -66,14 +66,14 @@ def _summarise(target: Target, theta: Array, log_weights: Array, found: Findings
     mean, sd, low, high = summarise(theta, shares)
     ess = kish_size(weights)
     # A tail too light to matter can have any shape, so one weight has to stand out first.
-    largest = shares.max() if shares.max() > 10 / ess else 0.0
-    heavy = largest > 0.01 and pareto_shape(weights) > MAX_PARETO_SHAPE
+    largest = shares.max() if shares.max() > 10 / len(shares) else 0.0
+    heavy = largest > 0.003 and pareto_shape(weights) > MAX_PARETO_SHAPE
     # The spread misses a tail that was not drawn: allow for one more weight like the largest.
     se = np.hypot(means.std(ddof=1) / means.mean() / np.sqrt(count), largest)
     se *= stdtrit(count - 1, 0.975) / ndtri(0.975)  # so that ± 1.96 se is Student's interval
     log_evidence = peak + np.log(means.mean())
     doubts = found.doubts(log_evidence) | {
-        f"a few points carry the weight (ESS under {MIN_ESS})": ess < MIN_ESS,
+        f"a few points carry the weight (ESS under {MIN_ESS})": ess < max(MIN_ESS, 0.02 * len(weights)),
         f"the weights have a heavy tail (Pareto k over {MAX_PARETO_SHAPE})": heavy,
         TOO_CLOSE: crowds_a_bound(theta, shares, target.bounds),
     }

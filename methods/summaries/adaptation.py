@@ -35,7 +35,7 @@ def adapt(target: Metered, found: Findings, rng: np.random.Generator) -> Proposa
         parts = [Bent.normal(p.point, p.frame, np.argsort(-np.linalg.norm(p.frame, axis=1) / found.spread)) for p, share in zip(found.peaks, shares) if share > 1e-7]
         candidates.append(_Fitting(target, found.spread, Proposal(parts, shares[shares > 1e-7], found.origin, share), rng))
         efficiency = candidates[0].approach(size, until=target.budget / 4)
-    if efficiency < PROMISING or found.astray:
+    if efficiency < PROMISING or found.astray or candidates[0].largest > 20:
         scouts = Sample.tempered(found.scouts, found.log_weights)
         candidates.append(_Fitting(target, found.spread, Proposal([first_fit(scouts)], np.ones(1), found.origin, share), rng))
         candidates[-1].approach(size, until=0.8 * target.budget)
@@ -70,7 +70,7 @@ class _Fitting:
                 return
             if size == largest and self.largest < 8:
                 idle += 1
-            if self.efficiency > PROMISING:
+            if self.efficiency > PROMISING and self.largest < 12:
                 size = min(2 * size, largest)
             if size > left - size >= largest / 4:
                 size = power_of_two(left - size)
@@ -89,4 +89,4 @@ class _Fitting:
         sample = Sample.tempered(points, log_weights, 1.5 if self.efficiency > PROMISING else 1)
         near = self.efficiency > NEAR or kish_size(weights) > 30
         self.pool = sample.after(self.pool) if self.pool and near else sample.thinned()
-        self.proposal = refitted(self.proposal, self.pool, self.spread, self.largest > FLAT, self.rng)
+        self.proposal = refitted(self.proposal, self.pool, self.spread, self.largest > FLAT, self.efficiency > 0.05, self.rng)

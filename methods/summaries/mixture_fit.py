@@ -62,7 +62,7 @@ def first_fit(sample: Sample) -> Bent:
     return Bent.fitted(sample.points, sample.weights, scales_first(sample.points, sample.weights))
 
 
-def refitted(proposal: Proposal, sample: Sample, spread: Array, split: bool, rng: np.random.Generator) -> Proposal:
+def refitted(proposal: Proposal, sample: Sample, spread: Array, split: bool, near: bool, rng: np.random.Generator) -> Proposal:
     memberships = proposal.memberships(sample.points)
     worst = (memberships @ sample.weights**2).argmax()
     pairs: list[tuple[Bent, float]] = []
@@ -74,7 +74,7 @@ def refitted(proposal: Proposal, sample: Sample, spread: Array, split: bool, rng
         if own.ess > 2 * len(own.points) + 4:
             part = _improved(part, own, spread, rng)
         may_split = split and i == worst and len(proposal.parts) < MOST_PARTS
-        halves = _halves(part, own, mass) if may_split else []
+        halves = _halves(part, own, mass, near) if may_split else []
         pairs += halves or [(part, mass)]
     if not pairs:
         return proposal
@@ -95,7 +95,7 @@ def _improved(part: Bent, sample: Sample, spread: Array, rng: np.random.Generato
     return max(fits, key=lambda fit: sample.score(fit.log_density(points), 1 if fit.is_peak else fit.size))
 
 
-def _halves(whole: Bent, sample: Sample, mass: float) -> list[tuple[Bent, float]]:
+def _halves(whole: Bent, sample: Sample, mass: float, near: bool) -> list[tuple[Bent, float]]:
     """Two parts with their masses, if they fit better than one."""
     points, weights = sample.points, sample.weights
     values = points - (points @ weights)[:, None]
@@ -104,7 +104,10 @@ def _halves(whole: Bent, sample: Sample, mass: float) -> list[tuple[Bent, float]
     views = np.vstack([values, principal / np.sqrt(principal**2 @ weights)])
     squares = views * views
     # Pearson's kurtosis less squared skewness is least where the points form two clumps.
-    view = views[(squares**2 @ weights - ((squares * views) @ weights) ** 2).argmin()]
+    evenness = squares**2 @ weights - ((squares * views) @ weights) ** 2
+    if not near and evenness.min() > 1.7:
+        return []
+    view = views[evenness.argmin()]
     memberships = np.array([view < 0, view >= 0], float)
     terms = memberships
     for step in range(6):
