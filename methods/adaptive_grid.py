@@ -1,10 +1,12 @@
 """A grid that first finds the mass, and then spends its points there.
 
 It works on the unconstrained scale, where a density falls to zero at both ends and the midpoint
-rule converges faster than any power of the cell width. Coarse grids close in on a window around
-each peak, and a last grid takes the rest of the budget.
+rule converges faster than any power of the cell width. It searches for peaks as `importance` does,
+and tilts with a single one. Coarse grids then close in on a window around each peak, and a last
+grid takes the rest of the budget.
 """
 
+from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -13,102 +15,117 @@ from .draws import Draws, LazyDraws
 from .fast.cells import shortest
 from .fast.density import from_free, log_densities
 from .grid import points_per_axis
-from .interface import Array, Estimate, Target, judged, skipped, too_large
-from .summaries import sketch
+from .interface import Array, Estimate, Metered, Target, judged, skipped, too_large
+from .summaries import sketch, windows
 from .summaries.cell_error import MAX_ERROR, cell_error
 from .summaries.scale import TOO_CLOSE, crowds_a_bound, first_guess
+from .summaries.search import Peak, search
 from .summaries.weighted import weighted_moments
+from .summaries.windows import FEWEST_POINTS, Axis
 
-SEARCH_SHARE, MAX_SEARCHES = 1 / 8, 5
-FEWEST_POINTS = 4
+SEARCH_SHARE, MOST_SEARCH = 1 / 5, 20_000
+LOOK_SHARE, MAX_LOOKS = 1 / 9, 5  # of the coarse grids
+USEFUL_LOOK = 10  # points per axis: a coarser grid knows less of the extent than the probes do
+PROBES = np.array([1.5, 2.5, 4, 6, 9, 15, 30])  # in sds from a peak
+SLIGHT_TILT = 0.02  # a smaller correlation is not worth tilting for
 
-Axis = list[Array]  # the cell edges of each window
+
+@dataclass(frozen=True)
+class _Frame:
+    """The grid's point z lies at centre + shear @ z on the unconstrained scale."""
+
+    centre: Array
+    shear: Array  # lower triangular
+
+    def places(self, axes: list[Axis], parameter: int) -> Array:
+        """With a length of 1 along the axes that the parameter does not depend on."""
+        along = np.ix_(*map(windows.midpoints, axes))
+        steps = (slope * z for slope, z in zip(self.shear[parameter], along) if slope)
+        return sum(steps, self.centre[parameter])
+
+    def levels(self, target: Target, axes: list[Axis]) -> Array:
+        places = np.array(np.broadcast_arrays(*(self.places(axes, i) for i in range(len(axes)))))
+        levels = log_densities([target], places.reshape(1, len(axes), -1), free=True)
+        return levels.reshape(places.shape[1:])
 
 
 class AdaptiveGrid:
     def estimate(self, target: Target, budget: int, rng: np.random.Generator) -> Estimate:
-        dim = target.dim
-        points = points_per_axis(int(budget * SEARCH_SHARE), dim)
-        if points < FEWEST_POINTS:
+        dim, target = target.dim, target.metered(budget)
+        look = points_per_axis(int(budget * LOOK_SHARE), dim)
+        expected = points_per_axis(budget // 2, dim)
+        if expected < FEWEST_POINTS or budget * LOOK_SHARE < FEWEST_POINTS * dim:
             return skipped(f"the budget allows a search fewer than {FEWEST_POINTS} points per axis")
         if refusal := too_large(budget * (dim + 8)):
             return refusal
-        # Few points do better to give up the far tails than to spread over them.
-        depth = min(28, 3 + 0.6 * points_per_axis(budget // 2, dim))
-        reach = np.arcsinh(min(25, points / 2))
-        stretched = np.sinh(np.linspace(-reach, reach, points + 1))
-        axes = [[centre + spread * stretched] for centre, spread in zip(*first_guess(target))]
-        windows: list[Array] = []
-        for _ in range(MAX_SEARCHES):
-            values = _evaluate(target, axes)
-            budget -= values.size
-            if not np.isfinite(values.max()):
-                return Estimate(status="failed", note="the search found no mass")
-            windows = [_windows(axes[i], _profile(values, i), depth) for i in range(dim)]
-            if all(map(_settled, axes, windows)):
-                break
-            axes = [_cut(found, points) for found in windows]
-        axes = [_cut(found, points_per_axis(budget, dim)) for found in windows]
-        return _summarise(target, axes, _evaluate(target, axes))
+        depth = min(28, 3 + 0.6 * expected)  # few points do better to give up the far tails
+        with np.errstate(all="ignore"):
+            # Its own fixed stream: a grid gives one answer for one data set.
+            allowance = min(int(budget * SEARCH_SHARE), MOST_SEARCH)
+            found = search(target, allowance, np.random.default_rng(0))
+        if tilts := dim > 1 and len(found.peaks) == 1 and not found.astray:
+            frame = _tilted(found.peaks[0])
+            spans = _probed(target, frame, found.peaks[0].level, depth)
+            if look >= USEFUL_LOOK:
+                axes = [windows.cut(span, look) for span in spans]
+                spans = _close_in(target, frame, axes, [], look, depth)
+        elif look < FEWEST_POINTS:
+            return Estimate(status="failed", note="the search found no single peak to lay cells on")
+        else:
+            frame, reach = _Frame(np.zeros(dim), np.eye(dim)), np.arcsinh(min(25, look / 2))
+            stretched = np.sinh(np.linspace(-reach, reach, look + 1))
+            axes = [[centre + spread * stretched] for centre, spread in zip(*first_guess(target))]
+            spans = _close_in(target, frame, axes, found.peaks, look, depth)
+        points = points_per_axis(budget - target.evaluations, dim)
+        axes = [windows.cut(span, points) for span in spans]
+        if not spans or not np.isfinite((levels := frame.levels(target, axes)).max()):
+            return Estimate(status="failed", note="the search found no mass")
+        return _summarise(target, frame, axes, levels, found.doubts() if tilts else {})
 
 
-def _midpoints(axis: Axis) -> Array:
-    return np.concatenate([(edges[1:] + edges[:-1]) / 2 for edges in axis])
+def _tilted(peak: Peak) -> _Frame:
+    factor = np.linalg.qr(peak.frame.T, mode="r").T
+    factor = factor * np.sign(factor.diagonal())
+    return _Frame(peak.point, factor * (np.abs(factor) > SLIGHT_TILT * factor.diagonal()[:, None]))
 
 
-def _by_window(axis: Axis, values: Array) -> list[Array]:
-    return np.split(values, np.cumsum([len(edges) - 1 for edges in axis[:-1]], dtype=int))
+def _probed(target: Target, frame: _Frame, top: float, depth: float) -> list[Array]:
+    """For each axis, the window in which the density on that line falls by `depth`."""
+    offsets = np.outer([-1, 1], PROBES).ravel()
+    lines = frame.centre[:, None, None] + frame.shear[..., None] * offsets
+    levels = log_densities([target], lines.reshape(1, target.dim, -1), free=True)
+    drops = np.maximum.accumulate(np.clip(top - levels.reshape(-1, len(PROBES)), 0, 1e6), axis=1)
+    ends = [np.interp(depth**0.5, np.r_[0, drop**0.5], np.r_[0, PROBES]) for drop in drops]
+    return list(np.reshape(ends, (-1, 1, 2)) * [-1, 1])
 
 
-def _evaluate(target: Target, axes: list[Axis]) -> Array:
-    mesh = np.array(np.meshgrid(*map(_midpoints, axes), indexing="ij", copy=False))
-    values = log_densities([target], mesh.reshape(1, len(axes), -1), free=True)
-    return values.reshape(mesh.shape[1:])
+def _close_in(
+    target: Metered, frame: _Frame, axes: list[Axis], peaks: list[Peak], points: int, depth: float
+) -> list[Array]:
+    """Each axis's windows, or none. The peaks stay in sight, however narrow or far they are."""
+    spans: list[Array] = []
+    for _ in range(MAX_LOOKS):
+        levels = frame.levels(target, axes)
+        spans = []
+        for i, axis in enumerate(axes):
+            own = [_around(peak, i, depth) for peak in peaks]
+            if np.isfinite(levels.max()):
+                profile = levels.max(axis=_others(levels, i)) - levels.max()
+                own += windows.with_mass(axis, profile, depth).tolist()
+            spans += [windows.merged(np.array(own))] if own else []
+        if all(map(windows.settled, axes, spans)):
+            break
+        axes, peaks = [windows.cut(span, points) for span in spans], []
+    return spans
+
+
+def _around(peak: Peak, axis: int, depth: float) -> list[float]:
+    reach = np.sqrt(2 * depth) * np.linalg.norm(peak.frame[axis])
+    return [peak.point[axis] - reach, peak.point[axis] + reach]
 
 
 def _others(values: Array, axis: int) -> tuple[int, ...]:
     return tuple(other for other in range(values.ndim) if other != axis)
-
-
-def _profile(values: Array, axis: int) -> Array:
-    return values.max(axis=_others(values, axis)) - values.max()
-
-
-def _windows(axis: Axis, profile: Array, depth: float) -> Array:
-    """The disjoint intervals that may hold mass, as rows of (low, high)."""
-    found = []
-    for edges, values in zip(axis, _by_window(axis, np.maximum(profile, -1e300))):
-        padded = np.concatenate([[-1e300], values, [-1e300]])
-        left, right = values - padded[:-2], values - padded[2:]
-        # A narrow mode shows only as a low bump, which can rise between the points by its own drop.
-        hidden = np.where((left > 0) & (right >= 0), np.maximum(left, right), 0)
-        kept = np.concatenate([[False], values + hidden > -depth, [False]])
-        for first, last in np.flatnonzero(np.diff(kept)).reshape(-1, 2):
-            growth = (edges[last] - edges[first]) / 2
-            low = edges[first - 1 : first + 1].mean() if first else edges[0] - growth
-            high = edges[last : last + 2].mean() if last < len(values) else edges[-1] + growth
-            found.append([low, high])
-    found.sort()
-    merged = found[:1]
-    for low, high in found[1:]:
-        if low <= merged[-1][1]:
-            merged[-1][1] = max(high, merged[-1][1])
-        else:
-            merged.append([low, high])
-    return np.array(merged)
-
-
-def _settled(axis: Axis, windows: Array) -> bool:
-    return len(axis) == len(windows) and all(
-        edges[0] <= low and high <= edges[-1] and high - low > (edges[-1] - edges[0]) / 3
-        for edges, (low, high) in zip(axis, windows)
-    )
-
-
-def _cut(windows: Array, points: int) -> Axis:
-    if points < 2 * FEWEST_POINTS * len(windows):
-        windows = np.array([[windows.min(), windows.max()]])
-    return [np.linspace(low, high, points // len(windows) + 1) for low, high in windows]
 
 
 def _constrained(points: Array, bounds: Array) -> Array:
@@ -118,41 +135,56 @@ def _constrained(points: Array, bounds: Array) -> Array:
     return np.where(np.isfinite(log_jacobian[0]), theta[0, 0], nearest_bound)
 
 
-def _summarise(target: Target, axes: list[Axis], values: Array) -> Estimate:
+def _summarise(
+    target: Target, frame: _Frame, axes: list[Axis], levels: Array, doubts: dict[str, bool]
+) -> Estimate:
     widths = [np.concatenate([np.diff(edges) for edges in axis]) for axis in axes]
-    mass = np.exp(values - values.max()) * reduce(np.multiply.outer, widths)
-    total = mass.sum()
+    mass = np.exp(levels - levels.max()) * reduce(np.multiply.outer, widths)
+    log_evidence = levels.max() + np.log(mass.sum()) + np.log(frame.shear.diagonal()).sum()
+    mass /= mass.sum()
     summaries, sketches, se, narrow, crowded = [], [], 0.0, False, False
     for i, axis in enumerate(axes):
-        marginal = mass.sum(axis=_others(mass, i)) / total
-        pieces = _by_window(axis, marginal)
-        theta = _constrained(_midpoints(axis), target.bounds[i])
-        edges = _constrained(np.concatenate(axis), target.bounds[i])
-        mean, sd = weighted_moments(theta, marginal)
-        with_gaps = np.concatenate([np.append(piece, 0) for piece in pieces])[:-1]
-        summaries.append((mean, sd, *shortest(with_gaps, edges)))
+        places = frame.places(axes, i)
+        marginal = mass.sum(axis=tuple(np.flatnonzero(frame.shear[i] == 0))).ravel()
+        theta = _constrained(places.ravel(), target.bounds[i])
+        cells, edges = _fine_cells(places.ravel(), marginal, axes, frame.shear[i])
+        edges = _constrained(edges, target.bounds[i])
+        summaries.append((*weighted_moments(theta, marginal), *shortest(cells, edges)))
         crowded |= crowds_a_bound(theta[None], marginal, target.bounds[i : i + 1])
-        sketches.append(partial(sketch.of_cells, with_gaps, edges))
-        for piece in pieces:
+        sketches.append(partial(sketch.of_cells, cells, edges))
+        for piece in windows.by_window(axis, mass.sum(axis=_others(mass, i))):
             if piece.sum() > 1e-12:
                 error = cell_error(piece[None] / piece.sum(), np.ones((1, 2), bool))
                 se += piece.sum() * error.total[0]
                 narrow |= piece.sum() > 1e-6 and error.sharpness[0] > 1.5
     mean, sd, low, high = np.array(summaries).T
-    doubts = {
+    doubts = doubts | {
         "the cells do not resolve the posterior": narrow or not se < MAX_ERROR,
         TOO_CLOSE: crowded,
     }
-    log_evidence = values.max() + np.log(total)
-    draws = LazyDraws.made_by(partial(_cells_as_draws, axes, mass, target.bounds, target.names))
+    draws = LazyDraws.made_by(partial(_as_draws, frame, axes, mass, target.bounds, target.names))
     return Estimate(
         mean, sd, low, high, log_evidence, se, draws=draws, sketch=sketches[0], **judged(doubts)
     )
 
 
-def _cells_as_draws(axes: list[Axis], mass: Array, bounds: Array, names: tuple[str, ...]) -> Draws:
+def _fine_cells(places: Array, mass: Array, axes: list[Axis], slopes: Array) -> tuple[Array, Array]:
+    """One parameter's marginal, on cells so fine that an HDI does not lean towards their edges."""
+    used = np.flatnonzero(slopes)
+    steps = [[abs(slopes[i]) * (edges[1] - edges[0]) for edges in axes[i]] for i in used]
+    if len(used) > 1:
+        return windows.interpolated(places, mass, max(map(max, steps)))
+    own_places, own_mass = (windows.by_window(axes[used[0]], own) for own in (places, mass))
+    cells, edges = zip(*map(windows.interpolated, own_places, own_mass, steps[0]))
+    with_gaps = np.concatenate([np.append(piece, 0) for piece in cells])[:-1]
+    return with_gaps, np.concatenate(edges)
+
+
+def _as_draws(
+    frame: _Frame, axes: list[Axis], mass: Array, bounds: Array, names: tuple[str, ...]
+) -> Draws:
     """The midpoint of each cell that has any mass, weighted by it."""
-    occupied = mass.nonzero()
-    midpoints = map(_constrained, map(_midpoints, axes), bounds)
-    theta = np.column_stack([along[cells] for along, cells in zip(midpoints, occupied)])
-    return Draws(theta[None], np.log(mass[occupied])[None], names)
+    held = mass > 0
+    places = (np.broadcast_to(frame.places(axes, i), mass.shape)[held] for i in range(mass.ndim))
+    theta = np.column_stack(list(map(_constrained, places, bounds)))
+    return Draws(theta[None], np.log(mass[held])[None], names)

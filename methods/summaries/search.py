@@ -85,7 +85,7 @@ class Findings:
         shares = np.exp(masses - np.logaddexp.reduce(masses, initial=-np.inf).clip(log_evidence))
         return shares @ [peak.climbs == 1 for peak in self.peaks] > NOTABLE
 
-    def doubts(self, log_evidence: float) -> dict[str, bool]:
+    def doubts(self, log_evidence: float = -np.inf) -> dict[str, bool]:
         if self.climbs < FEWEST_CLIMBS:
             return {TOO_FEW_CLIMBS: not self.scouts_suffice}
         return {STILL_FINDING: self.still_finding(log_evidence)}
@@ -96,6 +96,8 @@ class Findings:
 
 def sobol(dim: int, count: int, rng: np.random.Generator) -> Array:
     """Scrambled Sobol points[axis, point], strictly inside the unit cube."""
+    if dim == 1:  # evenly spaced points are more even still
+        return (rng.permutation(count)[None] + rng.uniform(2.0**-20, 1 - 2.0**-20)) / count
     return qmc.Sobol(dim, rng=rng).random_base2((count - 1).bit_length())[:count].T + 2.0**-31
 
 
