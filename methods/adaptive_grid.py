@@ -120,7 +120,7 @@ def _close_in(
 
 
 def _around(peak: Peak, axis: int, depth: float) -> list[float]:
-    reach = np.sqrt(2 * depth) * np.linalg.norm(peak.frame[axis])
+    reach = np.sqrt(2 * depth) * peak.sds[axis]
     return [peak.point[axis] - reach, peak.point[axis] + reach]
 
 

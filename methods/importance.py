@@ -17,13 +17,15 @@ from .summaries.adaptation import adapt
 from .summaries.origin import NO_TRANSFORM
 from .summaries.proposal import Proposal
 from .summaries.scale import TOO_CLOSE, crowds_a_bound
-from .summaries.search import Findings, search, sobol
-from .summaries.weighted import kish_size, pareto_shape, power_of_two, summarise
+from .summaries.search import Findings, search
+from .summaries.uniforms import even_points, power_of_two
+from .summaries.weighted import kish_size, pareto_shape, summarise
 
 SMALLEST_BUDGET = 64
 SEARCH_SHARE, FITTING_SHARE = 0.45, 0.7  # at most; the second includes the first
 SCRAMBLINGS = 6  # at least
-MIN_ESS, MAX_PARETO_SHAPE = 50, 0.7
+MIN_ESS, MIN_EFFICIENCY = 50, 0.02  # below the second, the fit has not reached the posterior
+MAX_PARETO_SHAPE, HARMLESS = 0.7, 0.003  # the second is a largest weight's share
 
 
 class Importance:
@@ -52,7 +54,7 @@ def _sample(
     log_weights = np.empty((budget // size, size))
     theta = np.empty((target.dim, *log_weights.shape))
     for i in range(len(log_weights)):
-        points, log_weights[i] = proposal.weighed(target, sobol(target.dim, size, rng))
+        points, log_weights[i] = proposal.weighed(target, even_points(target.dim, size, rng))
         theta[:, i] = from_free(points[None], target.bounds)[0][0]
     return theta.reshape(target.dim, -1), log_weights
 
@@ -67,13 +69,13 @@ def _summarise(target: Target, theta: Array, log_weights: Array, found: Findings
     ess = kish_size(weights)
     # A tail too light to matter can have any shape, so one weight has to stand out first.
     largest = shares.max() if shares.max() > 10 / len(shares) else 0.0
-    heavy = largest > 0.003 and pareto_shape(weights) > MAX_PARETO_SHAPE
+    heavy = largest > HARMLESS and pareto_shape(weights) > MAX_PARETO_SHAPE
     # The spread misses a tail that was not drawn: allow for one more weight like the largest.
     se = np.hypot(means.std(ddof=1) / means.mean() / np.sqrt(count), largest)
     se *= stdtrit(count - 1, 0.975) / ndtri(0.975)  # so that ± 1.96 se is Student's interval
     log_evidence = peak + np.log(means.mean())
     doubts = found.doubts(log_evidence) | {
-        f"a few points carry the weight (ESS under {MIN_ESS})": ess < max(MIN_ESS, 0.02 * len(weights)),
+        "a few points carry the weight": ess < max(MIN_ESS, MIN_EFFICIENCY * len(weights)),
         f"the weights have a heavy tail (Pareto k over {MAX_PARETO_SHAPE})": heavy,
         TOO_CLOSE: crowds_a_bound(theta, shares, target.bounds),
     }

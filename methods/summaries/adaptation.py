@@ -6,87 +6,105 @@ little of the mass, as in a funnel or a shell, a second proposal is tempered dow
 and the two are joined. Last come growing stages, which reach further into the tails.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from ..interface import Array, Metered
 from .bent import Bent
-from .mixture_fit import Sample, first_fit, refitted
-from .proposal import Proposal
-from .search import Findings, sobol
-from .weighted import kish_size, power_of_two
+from .mixture_fit import Refit, Sample, first_fit
+from .proposal import MOST_DEFENCE, Proposal
+from .search import NEGLIGIBLE, Findings
+from .uniforms import even_points, power_of_two
+from .weighted import kish_size
 
-# A stage's efficiency is its share of effective points.
-NEAR, PROMISING = 0.02, 0.15
-FLAT = 3.0  # where no weight is this many times their mean, refitting has nothing left to gain
-DEBUG = False
+POINTS_PER_AXIS, MOST_POINTS = 128, 4096  # of a stage, until the stages grow
+PEAKS_SHARE, PRIOR_SHARE = 0.25, 0.8  # by when each of the two proposals must be near
+# Efficiencies, or shares of effective points in a stage.
+POOLED, SPLIT, NEAR = 0.02, 0.05, 0.15
+# The largest weight of a stage, over the mean one.
+FLAT = 3.0  # refitting has nothing left to gain
+TAME = 8.0  # nor has it if this holds in two of the largest stages
+GROWING = 12.0  # the next stage can be larger
+WILD = 20.0  # the peaks may have missed much of the mass
+BOLDNESS = 1.5  # once near, this power of the weights moves the fit to the tails that it lacks
 
 
 def adapt(target: Metered, found: Findings, rng: np.random.Generator) -> Proposal:
     """Spends at most the target's budget."""
-    size = power_of_two(max(min(128 * target.dim, 4096, target.budget / 8), 8))
-    share = float(np.clip(kish_size(softmax(found.log_weights)) / len(found.levels) * found.scouts_suffice, 0.03, 0.3))
-    candidates, efficiency = [], 0.0
-    shares = found.shares
+
+    def starting_from(parts: list[Bent], masses: Array) -> _Fitting:
+        fit_of_prior = found.effective_scouts / len(found.levels) if found.scouts_suffice else 0
+        proposal = Proposal(parts, masses / masses.sum(), found.origin, fit_of_prior)
+        return _Fitting(target, proposal, found.spread, rng)
+
+    size = power_of_two(
+        np.clip(target.budget / 8, 8, min(POINTS_PER_AXIS * target.dim, MOST_POINTS))
+    )
+    tried: list[_Fitting] = []
+    if (peaks := _of_peaks(found))[0]:
+        tried.append(starting_from(*peaks).approach(size, PEAKS_SHARE))
+    if not tried or found.astray or tried[0].efficiency < NEAR or tried[0].largest > WILD:
+        whole = first_fit(Sample.tempered(found.scouts, found.log_weights))
+        tried.append(starting_from([whole], np.ones(1)).approach(size, PRIOR_SHARE))
+    if len(tried) == 2:
+        one, other = (fitting.proposal for fitting in tried)
+        tried.append(starting_from(one.parts + other.parts, np.append(one.masses, other.masses)))
+    return tried[-1].polished(size)
+
+
+def _of_peaks(found: Findings) -> tuple[list[Bent], Array]:
+    """A normal for each peak that is not dwarfed by another, or by what the scouts saw."""
     seen = np.logaddexp.reduce(found.log_weights) - np.log(len(found.levels))
-    if found.peaks and max(p.log_mass for p in found.peaks) > seen - 15:
-        parts = [Bent.normal(p.point, p.frame, np.argsort(-np.linalg.norm(p.frame, axis=1) / found.spread)) for p, share in zip(found.peaks, shares) if share > 1e-7]
-        candidates.append(_Fitting(target, found.spread, Proposal(parts, shares[shares > 1e-7], found.origin, share), rng))
-        efficiency = candidates[0].approach(size, until=target.budget / 4)
-    if efficiency < PROMISING or found.astray or candidates[0].largest > 20:
-        scouts = Sample.tempered(found.scouts, found.log_weights)
-        candidates.append(_Fitting(target, found.spread, Proposal([first_fit(scouts)], np.ones(1), found.origin, share), rng))
-        candidates[-1].approach(size, until=0.8 * target.budget)
-    fitting = candidates[0]
-    if len(candidates) > 1:
-        parts = [part for own in candidates for part in own.proposal.parts]
-        masses = np.concatenate([own.proposal.masses for own in candidates]) / 2
-        fitting = _Fitting(target, found.spread, Proposal(parts, masses, found.origin, share), rng)
-    fitting.polish(size)
-    return fitting.defended()
+    masses = found.log_masses - found.log_masses.max(initial=seen)
+    parts = [
+        Bent.normal(peak.point, peak.frame, order=np.argsort(-peak.sds / found.spread))
+        for peak, mass in zip(found.peaks, masses)
+        if mass > -NEGLIGIBLE
+    ]
+    return parts, np.exp(masses[masses > -NEGLIGIBLE])
 
 
+@dataclass
 class _Fitting:
-    def __init__(self, target: Metered, spread: Array, proposal: Proposal, rng: np.random.Generator) -> None:
-        self.target, self.proposal, self.rng = target, proposal, rng
-        self.spread = spread
-        self.pool: Sample | None = None
-        self.efficiency, self.largest = 0.0, np.inf
+    target: Metered
+    proposal: Proposal
+    spread: Array
+    rng: np.random.Generator
+    pool: Sample | None = None
+    efficiency: float = 0.0
+    largest: float = np.inf
 
-    def approach(self, size: int, until: float) -> float:
-        while self.efficiency < PROMISING and self.target.evaluations + size <= until:
+    def approach(self, size: int, share: float) -> "_Fitting":
+        until = share * self.target.budget
+        while self.efficiency < NEAR and self.target.evaluations + size <= until:
             self._stage(size)
-        return self.efficiency
+        return self
 
-    def polish(self, size: int) -> None:
-        target, idle = self.target, 0
-        largest, enough = power_of_two(max(target.budget / 8, size)), target.budget / 32
-        while (left := target.budget - target.evaluations) >= size and idle < 2:
-            before = self.efficiency
+    def polished(self, size: int) -> Proposal:
+        budget, tame_stages = self.target.budget, 0
+        most = power_of_two(max(budget / 8, size))
+        while (left := budget - self.target.evaluations) >= min(size, most / 4) and tame_stages < 2:
+            size = min(size, power_of_two(left))
             self._stage(size)
-            if self.largest < FLAT and size >= enough:
-                return
-            if size == largest and self.largest < 8:
-                idle += 1
-            if self.efficiency > PROMISING and self.largest < 12:
-                size = min(2 * size, largest)
-            if size > left - size >= largest / 4:
-                size = power_of_two(left - size)
-
-    def defended(self) -> Proposal:
-        return replace(self.proposal, defence=float(np.clip(0.05 * self.largest, 0.4 / self.target.dim, 0.4)))
+            if self.largest < FLAT and size >= budget / 32:
+                break
+            tame_stages += size == most and self.largest < TAME
+            if self.efficiency > NEAR and self.largest < GROWING:
+                size = min(2 * size, most)
+        # In few dimensions the wide forms cost little, and they smooth the weights in the tails.
+        needed = max(1 / self.target.dim, min(self.largest / TAME, 1))
+        return replace(self.proposal, defence=MOST_DEFENCE * needed)
 
     def _stage(self, size: int) -> None:
-        uniforms = sobol(self.target.dim, size, self.rng)
+        uniforms = even_points(self.target.dim, size, self.rng)
         points, log_weights = self.proposal.weighed(self.target, uniforms)
         if not np.isfinite(peak := log_weights.max()):
             return
         weights = np.exp(log_weights - peak)
         self.efficiency, self.largest = kish_size(weights) / size, 1 / weights.mean()
-        if DEBUG: print(f"  {self.target.evaluations} eff {self.efficiency:.3f} max {self.largest:.0f} logZ {peak+np.log(weights.mean()):.3f}", [(p.size, round(float(m),3), int(p.order[0])) for p, m in zip(self.proposal.parts, self.proposal.masses)], np.round(points[:3,weights.argmax()],2))
-        sample = Sample.tempered(points, log_weights, 1.5 if self.efficiency > PROMISING else 1)
-        near = self.efficiency > NEAR or kish_size(weights) > 30
-        self.pool = sample.after(self.pool) if self.pool and near else sample.thinned()
-        self.proposal = refitted(self.proposal, self.pool, self.spread, self.largest > FLAT, self.efficiency > 0.05, self.rng)
+        sample = Sample.tempered(points, log_weights * (BOLDNESS if self.efficiency > NEAR else 1))
+        pooled = self.efficiency > POOLED or kish_size(weights) > 30
+        self.pool = sample.after(self.pool) if self.pool and pooled else sample.thinned()
+        refit = Refit(self.spread, self.largest > FLAT, self.efficiency > SPLIT, self.rng)
+        self.proposal = refit.of(self.proposal, self.pool)

@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 
 from ..interface import Array
 from . import shapes
-from .weighted import kish_size
+from .sparse_fit import mean_and_log_sd
+from .weighted import kish_size, standardised
 
 Indices = NDArray[np.intp]
 
 KNOTS = np.array([-4.0, -2, -1, 0, 1, 2, 4])  # in sds: where a curve can turn
 TERMS = 1 + len(KNOTS)  # of each axis: itself, and a hyperbola at each knot
 EXTRAPOLATION = 3.0  # how far a log sd may go beyond those that the fitted points had
-LEADING, NEIGHBOURS = 4, 3  # an axis may bend on so many of the first axes, and of those before it
-PASSES = 3  # of fitting a mean and an sd in turn
+LEADING, NEIGHBOURS = (
+    4,
+    3,
+)  # an axis may bend on so many of the first axes, and of the last before it
 
 
 def _terms(values: Array) -> Array:
@@ -40,6 +43,7 @@ class Bent:
     log_sds: Array
     log_sd_limits: Array
     shapes: Indices
+    is_peak: bool = False  # its shape is from a peak's curvature, and not from points
 
     @classmethod
     def normal(cls, centre: Array, frame: Array, order: Indices) -> Self:
@@ -51,17 +55,15 @@ class Bent:
         means[:, 1::TERMS] = -np.tril(whitening / whitening.diagonal()[:, None], -1)
         log_sds[:, 0] = -np.log(np.abs(whitening.diagonal()))
         limits, plain = log_sds[:, [0, 0]], np.full(dim, shapes.NORMAL)
-        return cls(order, centre, spread, means, log_sds, limits, plain)
+        return cls(order, centre, spread, means, log_sds, limits, plain, is_peak=True)
 
     @property
     def size(self) -> int:
         """The number of fitted values."""
+        if self.is_peak:
+            return 1
         curves = np.count_nonzero(self.means) + np.count_nonzero(self.log_sds)
         return int(curves + 2 * np.count_nonzero(self.shapes != shapes.NORMAL))
-
-    @property
-    def is_peak(self) -> bool:
-        return bool((self.log_sd_limits[:, 0] == self.log_sd_limits[:, 1]).all())
 
     def rescaled(self, points: Array, weights: Array) -> Self:
         """A peak's normal, as wide as the points."""
@@ -126,18 +128,14 @@ class Bent:
     def fitted(cls, points: Array, weights: Array, order: Indices) -> Self:
         """To points[axis, point], whose weights sum to one."""
         dim, ess = len(order), kish_size(weights)
-        origin = points[order, weights.argmax()]  # keeps the digits of a narrow posterior
-        centre = origin + (points[order] - origin[:, None]) @ weights
-        values = points[order] - centre[:, None]
-        spread = np.sqrt(values**2 @ weights) + 4 * np.spacing(np.abs(centre))
-        values /= spread[:, None]
+        centre, spread, values = standardised(points[order], weights)
         terms = np.vstack([np.ones(len(weights)), *map(_terms, values)])
         means, log_sds = np.zeros((2, dim, len(terms)))
         limits, chosen = np.empty((dim, 2)), np.empty(dim, np.intp)
         for k in range(dim):
             known = _offered(k)
             offered = terms[known]
-            means[k, known], log_sds[k, known] = _conditional(offered, values[k], weights, ess)
+            means[k, known], log_sds[k, known] = mean_and_log_sd(offered, values[k], weights, ess)
             log_sd = log_sds[k, known] @ offered
             limits[k] = log_sd.min() - EXTRAPOLATION, log_sd.max() + EXTRAPOLATION
             noise = (values[k] - means[k, known] @ offered) * np.exp(-log_sd)
@@ -154,67 +152,10 @@ def _offered(k: int) -> Indices:
 
 def scales_first(points: Array, weights: Array) -> Indices:
     """An order of the axes that begins with those on which the others' spread depends."""
-    values = points - (points @ weights)[:, None]
-    values /= np.sqrt(values**2 @ weights)[:, None] + 1e-300
+    values = standardised(points, weights)[2]
     residuals = np.linalg.pinv((values * weights) @ values.T, hermitian=True) @ values
     sizes = np.log(residuals**2 + 0.01 * (residuals**2 @ weights)[:, None] + 1e-300)
-    sizes -= (sizes @ weights)[:, None]
-    sizes /= np.sqrt(sizes**2 @ weights)[:, None] + 1e-300
-    dependence = ((values * weights) @ sizes.T) ** 2
+    dependence = ((values * weights) @ standardised(sizes, weights)[2].T) ** 2
     np.fill_diagonal(dependence, 0)
     strength = dependence.sum(axis=1) - 3 * (len(points) + 2) / kish_size(weights)  # less chance
     return np.argsort(-strength * (strength > max(strength.max() / 4, 0)), kind="stable")
-
-
-def _conditional(terms: Array, values: Array, weights: Array, ess: float) -> tuple[Array, Array]:
-    """The coefficients of the mean and of the log sd, fitted as in Harvey (1976)."""
-    precision, mean, log_sd = np.ones(len(values)), np.empty(0), np.empty(0)
-    for _ in range(PASSES):
-        mean = _sparse_fit(terms, values, weights * precision, ess)
-        squares = (values - mean @ terms) ** 2 + 1e-30
-        # The logarithm of a normal's square has a long tail towards zero, which is only noise.
-        floor = 0.05 * (squares * precision) @ weights / precision
-        log_sd = _sparse_fit(terms, np.log(squares + floor) / 2, weights, ess)
-        if varies := log_sd[1:].any():
-            log_sd += _scoring_step(terms, log_sd, squares, weights)
-        precision = np.exp(-2 * log_sd @ terms)
-        log_sd[0] += np.log((squares * precision) @ weights) / 2
-        if not varies:
-            break
-    return mean, log_sd
-
-
-def _scoring_step(terms: Array, log_sd: Array, squares: Array, weights: Array) -> Array:
-    """Towards the likeliest coefficients of the chosen terms, without a far outlier's pull."""
-    step, chosen = np.zeros(len(terms)), np.flatnonzero(log_sd)
-    ratios = squares * np.exp(-2 * log_sd[chosen] @ terms[chosen])
-    excess = np.minimum(ratios / (ratios @ weights), 25) - 1
-    weighted = terms[chosen] * weights
-    step[chosen] = np.linalg.lstsq(weighted @ terms[chosen].T, weighted @ excess / 2)[0]
-    return step
-
-
-def _sparse_fit(terms: Array, values: Array, weights: Array, ess: float) -> Array:
-    """Least squares that adds the best term for as long as it gains more than chance would.
-
-    The price of a term is the risk inflation criterion of Foster and George (1994).
-    """
-    weights = weights / weights.sum()
-    norms, products = np.einsum("ij,ij,j->i", terms, terms, weights), terms @ (weights * values)
-    misfit = values**2 @ weights
-    dependent, price = 1e-12 * norms, (2 + 2 * np.log(len(terms))) / ess
-    chosen, factor, gains, term = [], np.empty((0, len(terms))), [], 0
-    while True:  # one more row of a Cholesky factor
-        length = np.sqrt(norms[term])
-        row = (terms @ (weights * terms[term]) - factor[:, term] @ factor) / length
-        chosen.append(term)
-        gains.append(products[term] / length)
-        factor = np.vstack([factor, row])
-        products, norms, misfit = products - gains[-1] * row, norms - row**2, misfit - gains[-1] ** 2
-        offers = products**2 / np.where(norms > dependent, norms, np.inf)
-        term = offers.argmax()
-        if not offers[term] > price * max(misfit, 1e-14) or len(chosen) > ess / 3:
-            break
-    coefficients = np.zeros(len(terms))
-    coefficients[chosen] = np.linalg.solve(np.triu(factor[:, chosen]), gains)
-    return coefficients

@@ -21,9 +21,12 @@ WIDTH = 0.05  # of a difference, in the frame's sds
 ROUNDING = 1e-6  # times √|log density|: narrower differences would be mostly rounding error
 MISFIT = 8.0  # a direction is rescaled when its curvature is this many times too large or small
 FLATTEST = 0.01  # so a direction grows at most tenfold at a time
+ON_TOP = 0.25  # sds from a peak
 ARRIVED = 1e-3  # nats: a step that gains less ends the climb
-LONGEST_STEP = 10.0  # in the prior's spreads: a model need not survive values far beyond its prior
+LONGEST_STEP = 10.0  # in the prior's spreads, at first: a model need not survive values far beyond
 TRIES = 12  # along one line
+STEPS, STEPS_PER_AXIS = 30, 4  # of one climb
+CHECK_EVERY = 5  # steps. In between, one-sided differences trust the frame, at half the price
 
 
 @dataclass
@@ -53,30 +56,33 @@ class Terrain:
         with_gradient = self.target.has_gradient
         return 2 * dim * self.target.gradient_price if with_gradient else dim * (dim + 3) // 2
 
-    def levels(self, points: Array) -> Array:
+    def _levels(self, points: Array) -> Array:
         flat = points.reshape(-1, self.target.dim)
         return log_densities([self.target], flat.T[None], free=True).reshape(points.shape[:-1])
 
-    def climb(self, at: Climbers, steps: int, is_known: Callable[[Array], Mask]) -> Mask:
+    def climb(self, at: Climbers, is_known: Callable[[Array], Mask], share: float = 1) -> Mask:
         """Move each climber until it stops rising or `is_known`. Returns which have got so far."""
         rows, finished = np.arange(len(at.points)), np.zeros(len(at.points), bool)
         last_step, last_slope = np.zeros((2, *at.points.shape))
-        doubtful = np.ones(len(rows), bool)
-        for step in range(steps):
+        doubtful, reach = np.ones(len(rows), bool), np.full(len(rows), LONGEST_STEP)
+        for step in range(int(share * (STEPS + STEPS_PER_AXIS * self.target.dim))):
             left = self.target.budget - self.target.evaluations
             rows = rows[: left // self.step_price]
             if not len(rows):
                 break
             points, levels, frames = at.points[rows], at.levels[rows], at.frames[rows]
-            slope, scale = self._slopes(points, levels, frames, doubtful[rows] | (step % 5 == 0))
+            both_ways = doubtful[rows] | (step % CHECK_EVERY == 0)
+            slope, scale = self._slopes(points, levels, frames, both_ways)
             change = (last_slope[rows] - slope) * scale
             frames, slope = _learnt(
                 frames * scale[:, None], slope * scale, last_step[rows] / scale, change
             )
             direction = (frames @ slope[..., None])[..., 0]
             promise = (slope * slope).sum(axis=1)
-            length, gain = self._line_search(points, levels, direction, promise)
-            at.points[rows] += length[:, None] * direction
+            pace = np.abs(direction / self.spread).max(axis=1)
+            length, gain = self._line_search(points, levels, direction, promise, reach[rows] / pace)
+            reach[rows] = np.fmax(3 * length * pace, LONGEST_STEP)
+            at.points[rows] += np.nan_to_num(length[:, None] * direction)
             at.levels[rows], at.frames[rows] = levels + gain, frames
             last_step[rows], last_slope[rows] = length[:, None] * slope, slope
             rescaled = (scale != 1).any(axis=1)
@@ -86,16 +92,19 @@ class Terrain:
             rows = rows[~finished[rows]]
         return finished
 
-    def _slopes(self, points: Array, levels: Array, frames: Array, both_ways: Mask) -> tuple[Array, Array]:
+    def _slopes(
+        self, points: Array, levels: Array, frames: Array, both_ways: Mask
+    ) -> tuple[Array, Array]:
         """The slope along each direction, and the factor by which that direction should grow."""
         if self.target.has_gradient:
             gradients = free_density_and_gradient(self.target, points)[1]
             return (gradients[:, None] @ frames)[:, 0], np.ones(points.shape)
         width = _width(levels, np.where(both_ways, WIDTH, WIDTH / 20))[:, None]
         offsets = width[..., None] * frames.mT
-        up = self.levels(points[:, None] + offsets) - levels[:, None]
+        up = self._levels(points[:, None] + offsets) - levels[:, None]
         down = -up - width**2  # if the frame is right
-        down[both_ways] = self.levels((points[:, None] - offsets)[both_ways]) - levels[both_ways, None]
+        back = (points[:, None] - offsets)[both_ways]
+        down[both_ways] = self._levels(back) - levels[both_ways, None]
         walled = ~np.isfinite(up + down)  # by zero density: no slope, and a narrower difference
         bend = np.where(walled, 2 * MISFIT, np.maximum(np.abs(up + down) / width**2, FLATTEST))
         scale = np.where((bend > MISFIT) | (bend < 1 / MISFIT), bend**-0.5, 1)
@@ -104,17 +113,16 @@ class Terrain:
         return np.where(walled, 0, (up - down) / (2 * width)), scale
 
     def _line_search(
-        self, points: Array, levels: Array, directions: Array, slopes: Array
+        self, points: Array, levels: Array, directions: Array, slopes: Array, longest: Array
     ) -> tuple[Array, Array]:
         """The best length found along each direction, by fitting parabolas, and its gain."""
-        longest = LONGEST_STEP / np.abs(directions / self.spread).max(axis=1)
         trial, (length, gain) = np.minimum(longest, 1), np.zeros((2, len(points)))
         rows = np.flatnonzero(np.isfinite(slopes) & (slopes > 0))
         for _ in range(TRIES):
             if not len(rows):
                 break
             tried = trial[rows]
-            rise = self.levels(points[rows] + tried[:, None] * directions[rows]) - levels[rows]
+            rise = self._levels(points[rows] + tried[:, None] * directions[rows]) - levels[rows]
             better = rise > gain[rows]
             length[rows[better]], gain[rows[better]] = tried[better], rise[better]
             promised = slopes[rows] * tried
@@ -125,19 +133,32 @@ class Terrain:
             rows = rows[(better & worth_moving) | in_vain]
         return length, gain
 
-    def curvature(self, point: Array, level: float, frame: Array) -> tuple[Array, Array]:
-        """The slope and minus the Hessian, along the frame, for `curvature_price`."""
+    def measured(self, point: Array, level: float, frame: Array) -> tuple[Array, bool]:
+        """The frame that the curvature gives, for `curvature_price`, and whether this is a peak."""
+        slope, bend = self._curvature(point, level, frame)
+        if not np.isfinite(bend).all():
+            return np.full(frame.shape, np.nan), False
+        bends, directions = np.linalg.eigh(bend)
+        rescaling = directions / np.sqrt(np.maximum(np.abs(bends), FLATTEST**2))
+        right_width = bends[0] > FLATTEST and bends[-1] < 1 / FLATTEST
+        return frame @ rescaling, right_width and np.linalg.norm(slope @ rescaling) < ON_TOP
+
+    def _curvature(self, point: Array, level: float, frame: Array) -> tuple[Array, Array]:
+        """The slope and minus the Hessian, along the frame."""
         width = _width(np.array(level))
         offsets = width * frame.T
         if self.target.has_gradient:
             around = np.concatenate([point + offsets, point - offsets])
             values, gradients = free_density_and_gradient(self.target, around)
-            up, down = np.split(np.where(np.isfinite(values)[:, None], gradients @ frame, np.nan), 2)
+            slopes = np.where(np.isfinite(values)[:, None], gradients @ frame, np.nan)
+            up, down = np.split(slopes, 2)
             bend = (down - up) / (2 * width)
             return (up + down).mean(axis=0) / 2, (bend + bend.T) / 2
         first, second = np.triu_indices(len(point), 1)
         around = np.concatenate([offsets, -offsets, offsets[first] + offsets[second]])
-        up, down, both = np.split(self.levels(point + around) - level, [len(point), 2 * len(point)])
+        up, down, both = np.split(
+            self._levels(point + around) - level, [len(point), 2 * len(point)]
+        )
         bend = np.diag(-(up + down))
         bend[first, second] = bend[second, first] = up[first] + up[second] - both
         return (up - down) / (2 * width), bend / width**2

@@ -1,4 +1,7 @@
-"""Fit a mixture of bent normals to weighted points: a step of EM (Cappé et al. 2008), and a split."""
+"""Refit a mixture of bent normals to weighted points, by a step of EM (Cappé et al. 2008).
+
+The part with the heaviest weights may also be split in two.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,12 +11,15 @@ import numpy as np
 from ..interface import Array
 from .bent import Bent, scales_first
 from .proposal import Proposal, log_sum
-from .weighted import kish_size, tempered
+from .weighted import kish_size, standardised, tempered
 
-KEPT = 0.2  # tempering keeps this share of the points as effective ones
+KEPT = 0.2  # tempering keeps this share of the points as effective ones, or enough for a fit
 MEMORY = 0.7  # what earlier points still count for, since they knew less of the tails
 POINTS_PER_AXIS, FEWEST_POINTS = 60, 2000  # a fit to more points is no better, only slower
 MOST_PARTS = 8  # from splitting; every peak has its own
+LEAST_MASS = 1e-5
+EM_STEPS = 5
+CLUMPED = 1.7  # kurtosis less squared skewness: 1 for two points, 1.8 if flat, 3 if normal
 SPLIT_GAIN = 0.02  # nats a point: a smaller gain is not worth the time of another part
 
 
@@ -23,15 +29,19 @@ class Sample:
     weights: Array  # they sum to one
 
     @classmethod
-    def tempered(cls, points: Array, log_weights: Array, power: float = 1) -> Self:
+    def tempered(cls, points: Array, log_weights: Array) -> Self:
         alive = np.isfinite(log_weights)
         wanted = min(KEPT * alive.sum(), 25 * len(points) + 100)
-        weights = tempered(power * (log_weights[alive] - log_weights.max()), wanted)
+        weights = tempered(log_weights[alive] - log_weights[alive].max(), wanted)
         return cls(points[:, alive], weights / weights.sum())
 
     @property
     def ess(self) -> float:
         return kish_size(self.weights)
+
+    @property
+    def can_be_fitted(self) -> bool:
+        return self.ess > 2 * (len(self.points) + 2)
 
     def after(self, earlier: "Sample") -> "Sample":
         """Both together. Each counts as much as its number of points."""
@@ -62,69 +72,74 @@ def first_fit(sample: Sample) -> Bent:
     return Bent.fitted(sample.points, sample.weights, scales_first(sample.points, sample.weights))
 
 
-def refitted(proposal: Proposal, sample: Sample, spread: Array, split: bool, near: bool, rng: np.random.Generator) -> Proposal:
-    memberships = proposal.memberships(sample.points)
-    worst = (memberships @ sample.weights**2).argmax()
-    pairs: list[tuple[Bent, float]] = []
-    for i, part in enumerate(proposal.parts):
-        mass = memberships[i] @ sample.weights
-        if mass < 1e-5:
-            continue
-        own = sample.thinned(memberships[i])
-        if own.ess > 2 * len(own.points) + 4:
-            part = _improved(part, own, spread, rng)
-        may_split = split and i == worst and len(proposal.parts) < MOST_PARTS
-        halves = _halves(part, own, mass, near) if may_split else []
-        pairs += halves or [(part, mass)]
-    if not pairs:
-        return proposal
-    masses = np.array([mass for _, mass in pairs])
-    return replace(proposal, parts=[part for part, _ in pairs], masses=masses / masses.sum())
+@dataclass(frozen=True)
+class Refit:
+    spread: Array  # the prior's
+    splits_clumps: bool
+    splits_any_shape: bool
+    rng: np.random.Generator
+
+    def of(self, proposal: Proposal, sample: Sample) -> Proposal:
+        memberships = proposal.memberships(sample.points)
+        masses, worst = memberships @ sample.weights, (memberships @ sample.weights**2).argmax()
+        pairs: list[tuple[Bent, float]] = []
+        for i in np.flatnonzero(masses > LEAST_MASS):
+            part, own = proposal.parts[i], sample.thinned(memberships[i])
+            if own.can_be_fitted:
+                part = self._improved(part, own)
+            may_split = self.splits_clumps and i == worst and len(masses) < MOST_PARTS
+            halves = self._halves(part, own) if may_split else []
+            pairs += [(each, masses[i] * share) for each, share in halves or [(part, 1.0)]]
+        if not pairs:  # all of the weight lies where only the origin draws
+            return replace(proposal, parts=[first_fit(sample)], masses=np.ones(1))
+        masses = np.array([mass for _, mass in pairs])
+        return replace(proposal, parts=[part for part, _ in pairs], masses=masses / masses.sum())
+
+    def _improved(self, part: Bent, sample: Sample) -> Bent:
+        """The best of: a fit with the axes in this order, one in another, and a peak's normal."""
+        points, weights = sample.points, sample.weights
+        widest_first = np.argsort(-standardised(points, weights)[1] / self.spread)
+        orders = [part.order, scales_first(points, weights), np.arange(len(points)), widest_first]
+        tried, *others = ([order] for order in dict.fromkeys(map(tuple, orders)))
+        tried += others[self.rng.integers(len(others))] if others else []
+        fits = [Bent.fitted(points, weights, np.array(order)) for order in tried]
+        if part.is_peak:
+            fits.append(part.rescaled(points, weights))
+        return max(fits, key=lambda fit: sample.score(fit.log_density(points), fit.size))
+
+    def _halves(self, whole: Bent, sample: Sample) -> list[tuple[Bent, float]]:
+        """Two parts with their shares, if they fit better than one."""
+        memberships = _two_clumps(sample, np.inf if self.splits_any_shape else CLUMPED)
+        if memberships is None:
+            return []
+        points, shares = sample.points, memberships @ sample.weights
+        samples = map(sample.thinned, memberships)
+        halves = [Bent.fitted(own.points, own.weights, whole.order) for own in samples]
+        mixed = log_sum(np.array([h.log_density(points) for h in halves]) + np.log(shares)[:, None])
+        gain = sample.score(mixed, sum(half.size for half in halves))
+        gain -= sample.score(whole.log_density(points), whole.size)
+        return list(zip(halves, shares)) if gain > SPLIT_GAIN else []
 
 
-def _improved(part: Bent, sample: Sample, spread: Array, rng: np.random.Generator) -> Bent:
-    """The best of a fit in the same order of the axes, one in another order, and a peak's normal."""
-    points, weights, axes = sample.points, sample.weights, np.arange(len(part.order))
-    widest = np.argsort(-((points - (points @ weights)[:, None]) ** 2 @ weights) / spread**2)
-    orders = dict.fromkeys(map(tuple, [part.order, scales_first(points, weights), axes, widest]))
-    same, *others = orders
-    tried = [same, *([others[rng.integers(len(others))]] if others else [])]
-    fits = [Bent.fitted(points, weights, np.array(order)) for order in tried]
-    if part.is_peak:
-        fits.append(part.rescaled(points, weights))
-    return max(fits, key=lambda fit: sample.score(fit.log_density(points), 1 if fit.is_peak else fit.size))
-
-
-def _halves(whole: Bent, sample: Sample, mass: float, near: bool) -> list[tuple[Bent, float]]:
-    """Two parts with their masses, if they fit better than one."""
-    points, weights = sample.points, sample.weights
-    values = points - (points @ weights)[:, None]
-    values /= np.sqrt(values**2 @ weights)[:, None] + 1e-300
+def _two_clumps(sample: Sample, most_even: float) -> Array | None:
+    """Memberships[clump, point] of two plain normals, if they fit better than one."""
+    weights, dim = sample.weights, len(sample.points)
+    values = standardised(sample.points, weights)[2]
     principal = np.linalg.eigh((values * weights) @ values.T)[1][:, -1] @ values
     views = np.vstack([values, principal / np.sqrt(principal**2 @ weights)])
     squares = views * views
-    # Pearson's kurtosis less squared skewness is least where the points form two clumps.
     evenness = squares**2 @ weights - ((squares * views) @ weights) ** 2
-    if not near and evenness.min() > 1.7:
-        return []
+    if not evenness.min() < most_even:
+        return None
     view = views[evenness.argmin()]
-    memberships = np.array([view < 0, view >= 0], float)
-    terms = memberships
-    for step in range(6):
-        if step:
-            terms = np.array([_log_normal(values, weights * own) for own in memberships])
-            memberships = np.exp(terms - log_sum(terms))
-        if not all(kish_size(weights * own) > 4 * len(points) + 8 for own in memberships):
-            return []
-    dim = len(points)
-    if sample.score(log_sum(terms) - _log_normal(values, weights), dim * dim // 4) < SPLIT_GAIN:
-        return []
-    samples, shares = map(sample.thinned, memberships), memberships @ weights
-    halves = [Bent.fitted(own.points, own.weights, whole.order) for own in samples]
-    mixed = log_sum(np.array([h.log_density(points) for h in halves]) + np.log(shares)[:, None])
-    gain = sample.score(mixed, sum(half.size for half in halves))
-    gain -= sample.score(whole.log_density(points), whole.size)
-    return list(zip(halves, mass * shares)) if gain > SPLIT_GAIN else []
+    memberships, mixed = np.array([view < 0, view >= 0], float), np.empty(0)
+    for _ in range(EM_STEPS):
+        if not all(kish_size(weights * own) > 4 * (dim + 2) for own in memberships):
+            return None
+        terms = np.array([_log_normal(values, weights * own) for own in memberships])
+        memberships = np.exp(terms - (mixed := log_sum(terms)))
+    gain = sample.score(mixed - _log_normal(values, weights), dim * dim // 4)
+    return memberships if gain > SPLIT_GAIN else None
 
 
 def _log_normal(values: Array, weights: Array) -> Array:

@@ -1,8 +1,8 @@
 """The proposal of `importance`: a mixture of bent normals on the unconstrained scale.
 
-A fit knows little of the tails, so it is defended there (Hesterberg 1995). Each part also comes with
-Student's tails, and stretched along one axis at a time, and the prior takes a share. Every point is
-weighed against them all.
+A fit knows little of the tails, so it is defended there (Hesterberg 1995). Each part comes in
+three forms: plain, with Student's tails, and stretched along one axis at a time. The prior takes a
+share too. Every point is weighed against them all (Veach and Guibas 1995).
 """
 
 import math
@@ -17,10 +17,13 @@ from ..fast.density import log_densities
 from ..interface import Array, Target
 from .bent import Bent
 from .origin import Origin
+from .uniforms import divided
 
-PLAIN, STUDENT, STRETCHED = range(3)
+FORMS = PLAIN, STUDENT, STRETCHED = range(3)
 DEGREES = 4  # of freedom
 STRETCH = 3.0
+MOST_DEFENCE = 0.4  # the share of the two wide forms together
+ORIGIN_SHARES = 0.03, 0.3  # the least and the most
 EVEN_SHARE = 0.1  # is spread evenly, so that a part whose mass was underrated can show it
 _NUMBERS_AT_ONCE = 2**17
 
@@ -30,22 +33,23 @@ class Proposal:
     parts: list[Bent]
     masses: Array  # they sum to one
     origin: Origin
-    origin_share: float
-    defence: float = 0.4  # the share of the two wide forms together
+    fit_of_origin: float  # the efficiency that the origin would have by itself
+    defence: float = MOST_DEFENCE
 
     @cached_property
     def _shares(self) -> Array:
         """Of each part in each of its forms, and last of the origin."""
         masses = (1 - EVEN_SHARE) * self.masses + EVEN_SHARE / len(self.parts)
         forms = [1 - self.defence, self.defence / 2, self.defence / 2]
-        return np.append((1 - self.origin_share) * np.outer(masses, forms), self.origin_share)
+        of_origin = np.clip(self.fit_of_origin, *ORIGIN_SHARES)
+        return np.append((1 - of_origin) * np.outer(masses, forms), of_origin)
 
     def weighed(self, target: Target, uniforms: Array) -> tuple[Array, Array]:
         """Points[axis, point] and their log weights, from uniforms[axis, point]."""
         points = np.hstack(
             [
                 self._points(source, block)
-                for source, own in _divided(uniforms, self._shares)
+                for source, own in divided(uniforms, self._shares)
                 for block in _blocks(own)
             ]
         )
@@ -56,33 +60,25 @@ class Proposal:
     def _points(self, source: int, uniforms: Array) -> Array:
         if source == len(self._shares) - 1:
             return self.origin.points(uniforms)
-        part, form = self.parts[source // 3], source % 3
+        index, form = divmod(source, len(FORMS))
+        part = self.parts[index]
         if form == STRETCHED:
             axes = np.arange(len(uniforms))[:, None]
-            slabs = _divided(uniforms, part.influence)
+            slabs = divided(uniforms, part.influence)
             return part.points(np.hstack([ndtri(u) * STRETCH ** (axes == k) for k, u in slabs]))
         return part.points(_as_student(ndtri(uniforms)) if form == STUDENT else ndtri(uniforms))
 
     def _log_density(self, points: Array) -> Array:
-        terms = np.vstack([*(_log_forms(p, points) for p in self.parts), self.origin.log_density(points)])
+        forms = [_log_forms(part, points) for part in self.parts]
+        terms = np.vstack([*forms, self.origin.log_density(points)])
         return log_sum(terms + np.log(self._shares)[:, None])
 
     def memberships(self, points: Array) -> Array:
         """[part, point]: the chance that a point belongs to each part."""
-        shares = np.log(self._shares[:3] / self._shares[:3].sum())[:, None]
+        shares = np.log(self._shares[: len(FORMS), None])
         own = np.array([log_sum(_log_forms(part, points) + shares) for part in self.parts])
         own += np.log(self.masses)[:, None]
         return np.nan_to_num(np.exp(own - log_sum(own)))
-
-
-def _divided(uniforms: Array, shares: Array) -> Iterator[tuple[int, Array]]:
-    """Slabs along the first axis, each drawn out to a whole cube, so that its points stay even."""
-    edges = np.append(0, np.cumsum(shares[:-1]))
-    slabs = np.searchsorted(edges, uniforms[0], side="right") - 1
-    for slab in np.unique(slabs).tolist():
-        own = uniforms[:, slabs == slab]
-        own[0] = np.clip((own[0] - edges[slab]) / shares[slab], 2.0**-40, 1 - 2.0**-40)
-        yield slab, own
 
 
 def _as_student(normals: Array) -> Array:

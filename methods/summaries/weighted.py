@@ -14,6 +14,13 @@ def weighted_moments(points: Array, weights: Array) -> tuple[float, float]:
     return mean, np.sqrt(weights @ (points - mean) ** 2)
 
 
+def standardised(points: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The means and sds of points[axis, point], and the points in those units."""
+    means, sds = np.array([weighted_moments(row, weights) for row in points]).T
+    sds = sds + 4 * np.spacing(np.abs(means))  # never zero
+    return means, sds, (points - means[:, None]) / sds[:, None]
+
+
 def summarise(theta: Array, weights: Array) -> Array:
     """Rows of mean, sd and HDI ends, from theta[parameter, point]."""
     rows, held = [], weights > 0
@@ -25,11 +32,6 @@ def summarise(theta: Array, weights: Array) -> Array:
         edges = np.concatenate([ordered[:1], (ordered[1:] + ordered[:-1]) / 2, ordered[-1:]])
         rows.append((*weighted_moments(points, weights), *shortest(weights[order], edges)))
     return np.array(rows).T
-
-
-def power_of_two(at_most: float) -> int:
-    """Sobol points are most even in such numbers."""
-    return 2 ** int(np.log2(at_most))
 
 
 def kish_size(weights: Array) -> float:
