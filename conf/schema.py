@@ -27,8 +27,8 @@ class KeptDraws:
 @dataclass
 class Config:
     # Counts are floats so that 1e6 is accepted; they are checked to be whole.
-    n: float = 14
-    z: float | None = None
+    n: Any = 14  # like z and budget, a number or a list
+    z: Any = None
     proposal_sd: float = 0.1
     budget: Any = 1000
     gradient_cost: float = 2

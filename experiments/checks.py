@@ -30,13 +30,6 @@ def whole(key: str, value: Any, low: int, high: int) -> int:
     return int(number)
 
 
-def counts(z: Any, n: Any) -> tuple[int | None, int]:
-    n = whole("n", n, 0, MAX_TRIALS)
-    if z is not None and (z := whole("z", z, 0, MAX_TRIALS)) > n:
-        raise UserError(f"z must not exceed n, but z={z} and n={n}")
-    return z, n
-
-
 def describe(error: BaseException) -> str:
     """One line about any exception."""
     text = " ".join(str(error).split())[:300]

@@ -5,13 +5,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..methods.draws import LazyDraws
 from ..methods.interface import Estimate, Estimator, Target
 from . import checks
 from .checks import UserError
 from .plan.building import build
+from .plan.compose import plain
 from .plan.config import TUNABLE, Spec
+from .plan.counts import checked_counts, listed_coins, refuse_other_dim, with_listed_coins
 from .plan.keys import DEFAULTS, built_in_spec
 from .problems.interface import as_problem
 from .run.cases import own_copy
@@ -23,8 +26,8 @@ def estimate(
     target: Target | None = None,
     problem: Any = None,
     prior: str | None = None,
-    z: int | None = None,
-    n: float | None = None,
+    z: ArrayLike | None = None,
+    n: ArrayLike | None = None,
     a: float | None = None,
     b: float | None = None,
     budget: float = 1000,
@@ -34,8 +37,8 @@ def estimate(
 ) -> Estimate:
     """Run a method on a `target`, or on a data set of a `problem`: by default z of n on one coin.
 
-    `a` and `b` are the prior's. Other `settings` go to a named method, or with a dotted name, as
-    in `**{"problem.dim": 3}`, to a named problem or prior.
+    Lists for `z` and `n` give several coins. `a` and `b` are the prior's. Other `settings` go to a
+    named method, or with a dotted name, as in `**{"problem.dim": 3}`, to a named problem or prior.
     """
     budget = checks.whole("budget", budget, 1, checks.MAX_BUDGET)
     seed = checks.whole("seed", seed, 0, 2**63)
@@ -105,6 +108,9 @@ def _named(name: str, given: dict[str, Any]) -> Any:
             own[owner][setting] = value
     if "z" in given and "n" not in given:
         raise UserError("z needs n, the number of trials")
-    z, n = checks.counts(given.get("z"), given.get("n", DEFAULTS["n"]))
+    z, n = checked_counts(plain(given.get("z")), plain(given.get("n", DEFAULTS["n"])))
+    if "dim" in own["problem"]:
+        refuse_other_dim(own["problem"]["dim"], listed_coins(z, n))
     prior = built_in_spec("prior", given.get("prior", "beta")) | own["prior"]
-    return build("problem", _filled(spec, {"z": z, "n": n, "prior": prior}) | own["problem"])
+    spec = _filled(spec, {"z": z, "n": n, "prior": prior}) | own["problem"]
+    return build("problem", with_listed_coins(name, spec)[1])

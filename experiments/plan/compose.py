@@ -52,9 +52,10 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """As a config would hold it."""
     if _is_list(value):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, np.generic):
         return value.item()
     return os.fspath(value) if isinstance(value, PurePath) else value
@@ -112,7 +113,7 @@ class _Sweep:
             values = override.sweep_iterator() if override.is_sweep_override() else None
             axes[key.lstrip("+")] = list(values or [override.value()])
         for key, value in self._typed.items():
-            axes[key] = groups[key] if key in groups else self._values(key, _plain(value), first)
+            axes[key] = groups[key] if key in groups else self._values(key, plain(value), first)
         return (dict(zip(axes, values)) for values in product(*axes.values()))
 
     def _options(self, key: str) -> list[Any]:

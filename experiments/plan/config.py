@@ -8,6 +8,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from .. import checks
 from ..checks import UserError, whole
+from .counts import checked_counts, with_listed_coins
 
 Spec = dict[str, Any]  # `_target_`, and whatever settings that class takes
 Duels = dict[str, dict[str, list[str]]]  # by name: two named sides, each with its methods
@@ -25,8 +26,8 @@ class KeptDraws(TypedDict):
 class Config(TypedDict):
     """The keys of conf/schema.py but `out`. A plug-in may refer to more."""
 
-    n: int
-    z: int | None
+    n: int | list[int]
+    z: int | list[int] | None
     proposal_sd: float
     budget: int | list[int]
     gradient_cost: int
@@ -72,7 +73,8 @@ def budgets(config: Config) -> list[int]:
     return sorted({whole("budget", budget, 1, checks.MAX_BUDGET) for budget in given})
 
 
-def resolved(cfg: DictConfig, problem_name: str) -> Config:
+def resolved(cfg: DictConfig, problem_name: str) -> tuple[Config, str]:
+    """The checked config, and the name of its problem, which lists of counts can change."""
     values = _plain(OmegaConf.to_container(cfg, resolve=True))
     for key in ("budget", "methods", "out"):
         if values[key] in ([], {}, ""):
@@ -82,8 +84,10 @@ def resolved(cfg: DictConfig, problem_name: str) -> Config:
     _check_extent(config)
     _check_methods(config)
     _check_duels(config["duels"])
+    checked_counts(config["z"], config["n"])
+    problem_name, config["problem"] = with_listed_coins(problem_name, config["problem"])
     _check_problem(config, problem_name)
-    return config
+    return config, problem_name
 
 
 def _check_extent(config: Config) -> None:
@@ -121,9 +125,6 @@ def _check_duels(duels: Duels) -> None:
 
 def _check_problem(config: Config, name: str) -> None:
     problem, data = config["problem"], config["data"]
-    checks.counts(config["z"], config["n"])
-    if "z" in problem and str(problem.get("_target_")).startswith("gridwalk."):
-        checks.counts(problem["z"], problem.get("n"))
     whole("problem.dim", problem.get("dim", 1), 1, checks.MAX_COINS)
     if name == "coin" and problem.get("dim", 1) != 1:
         raise UserError("problem.dim is 1 for problem=coin; use problem=coins")

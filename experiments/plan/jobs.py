@@ -10,6 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ..checks import UserError
 from .config import COUNTS, TUNABLE, Config, Spec, budgets, flatten, identity, resolved
+from .counts import counts_coins
 from .data import Counted, count_file
 from .fingerprint import Code, digest, of_target
 from .keys import built_in_names
@@ -121,12 +122,13 @@ class Planner:
         objects: Mapping[str, Packed] | None = None,
     ) -> Job:
         """`choices` has the name of the problem and of the prior."""
-        config, objects = resolved(cfg, choices["problem"]), objects or {}
+        config, problem = resolved(cfg, choices["problem"])
+        choices, objects = {**choices, "problem": problem}, objects or {}
         budgets(config)
         _check_duellists(config)
         data = None
         if config["data"]["file"]:
-            data = self._count(cfg.out, choices["problem"] == "coin", **config["data"])
+            data = self._count(cfg.out, problem == "coin", **config["data"])
         written = cast(dict[str, Spec], OmegaConf.to_container(cfg.methods))
         following = {
             name for name, spec in written.items() if spec.get(TUNABLE) == f"${{{TUNABLE}}}"
@@ -178,6 +180,8 @@ def _settings(
     counts |= {
         key: problem.pop(key) for key in COUNTS if type(problem.get(key, "")) in (int, NoneType)
     }
+    if counts_coins(config["problem"]):  # lists stay settings, and the columns have their totals
+        counts |= {key: sum(problem[key]) for key in COUNTS if isinstance(problem.get(key), list)}
     rest: dict[str, Any] = {key: value for key, value in config.items() if key not in _EXTENT}
     rest |= {"problem": problem, "prior": prior} | (dict.fromkeys(counts) if data else counts)
     rest["data"] = {key: data and data.get(key) for key in config["data"]}

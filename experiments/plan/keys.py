@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from ...conf import schema
 from ..checks import UserError
 from .config import Spec, flatten
+from .counts import counts_coins, listed_coins, refuse_other_dim
 
 GROUPS = ("methods", "prior", "problem")
 DEFAULTS = asdict(schema.Config())
@@ -77,12 +78,16 @@ class Usage(NamedTuple):
     references: set[str]
     problem: str
     has_file: bool
+    dim: Any
+    coins: int | None  # as many as z and n list
 
     @classmethod
     def of(cls, cfg: DictConfig, problem: str) -> "Usage":
         written = cast(Spec, OmegaConf.to_container(cfg))
         references = set(_REFERENCE.findall(str(written)))
-        return cls(list(dict(flatten(written))), references, problem, bool(cfg.data.file))
+        keys, spec = list(dict(flatten(written))), written["problem"]
+        coins = listed_coins(written["z"], written["n"]) if counts_coins(spec) else None
+        return cls(keys, references, problem, bool(cfg.data.file), spec.get("dim"), coins)
 
     def refers_to(self, key: str) -> bool:
         dotted = f"{key}."
@@ -102,6 +107,9 @@ _SCHEMA_KEYS = dict(flatten(DEFAULTS))
 def refuse_unused(usages: Sequence[Usage], typed: Iterable[str]) -> None:
     """A typed key that no job uses would look as if it had shaped the results."""
     for key in typed:
+        if key == "problem.dim":
+            for usage in usages:
+                refuse_other_dim(usage.dim, usage.coins)
         if any(usage.uses(key) for usage in usages):
             continue
         first, top = usages[0], key.partition(".")[0]
