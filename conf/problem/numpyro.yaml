@@ -1,0 +1,2 @@
+_target_: gridwalk.experiments.problems.models.numpyro_model.NumPyro
+model: ??? # module.function, the model itself

@@ -1,0 +1,2 @@
+_target_: gridwalk.experiments.problems.models.pymc_model.PyMC
+model: ??? # module.function, which returns the model
