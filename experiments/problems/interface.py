@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,8 @@ class Truth:
     `accuracy` and `hdi_accuracy` bound the answer's own error, in sds and nats: smaller errors tie.
     Where the shortest interval is not unique, it is as short when moved by `hdi_shift`, and on a
     `flat` density also when moved part of the way. `source` says where the answer came from, such
-    as "closed form" or "quadrature".
+    as "closed form" or "quadrature". `evidence_accuracy` replaces `accuracy` for log p(D) alone.
+    An answer that comes from random draws is of the `kind` "reference".
     """
 
     mean: ArrayLike | None = None
@@ -37,16 +38,22 @@ class Truth:
     hdi_shift: ArrayLike = 0.0
     flat: ArrayLike = False
     source: str = ""
+    evidence_accuracy: float | None = None
+    kind: Literal["exact", "reference", "none"] = "exact"
 
 
 class Problem:
-    """Draws data sets, poses each as a `Target` and knows its true answer.
+    """Draws data sets, poses each as a `Target` and may know its true answer.
 
     A data set is any object. A problem with a single one puts it in `data`, and needs no
-    `simulate`.
+    `simulate`. What `truth` leaves out, gridwalk tries to work out.
+
+    If p(D) means nothing, `no_evidence` says why, as in "the prior of sigma is improper". The
+    prior then need not integrate to 1, and no log p(D) or Bayes factor is ever shown.
     """
 
     data: Any = None
+    no_evidence: str = ""
 
     @cached_property
     def fixed(self) -> bool:
@@ -59,12 +66,19 @@ class Problem:
     def target(self, data: Any) -> Target:
         raise NotImplementedError
 
-    def truth(self, data: Any) -> Truth:
-        raise NotImplementedError
+    def truth(self, data: Any) -> Truth | None:
+        return None
 
-    def truths(self, datasets: Sequence[Any]) -> list[Truth]:
+    def truths(self, datasets: Sequence[Any]) -> Sequence[Truth | None]:
         """Worth overriding where many answers at once cost less."""
         return [self.truth(data) for data in datasets]
+
+    def observed(self, data: Any) -> Any:
+        """The values whose probability p(D) is, or a name for them. Covariates are no part of it.
+
+        Two problems get a Bayes factor if theirs are equal, and not None.
+        """
+        return data
 
     def successes_and_trials(self, data: Any) -> tuple[float, float] | None:
         """The columns z and n, where the data has successes and trials."""
@@ -75,10 +89,11 @@ class _Plain(Problem):
     """An object of another class: what it has replaces the defaults."""
 
     def __init__(self, plain: Any) -> None:
-        names = ("simulate", "target", "truth", "truths", "successes_and_trials")
+        names = ("simulate", "target", "truth", "truths", "observed", "successes_and_trials")
         own = {name: method for name in names if callable(method := getattr(plain, name, None))}
         vars(self).update(own)
         self.data = getattr(plain, "data", None)
+        self.no_evidence = getattr(plain, "no_evidence", "")
         self.fixed = bool(getattr(plain, "fixed", "simulate" not in own))
 
 
@@ -87,18 +102,15 @@ def as_problem(candidate: Any) -> Problem:
     if isinstance(candidate, type):
         raise ValueError(f"the problem must be an object, such as {candidate.__name__}()")
     problem = candidate if isinstance(candidate, Problem) else _Plain(candidate)
-    missing = [
-        f"{name}(data)"
-        for name in ("target", "truth")
-        if name not in vars(problem) and getattr(type(problem), name) is getattr(Problem, name)
-    ]
-    if missing:
-        raise ValueError(f"the problem {type(candidate).__name__} has no {' or '.join(missing)}")
+    if "target" not in vars(problem) and type(problem).target is Problem.target:
+        raise ValueError(f"the problem {type(candidate).__name__} has no target(data)")
     return problem
 
 
 def checked_truth(truth: Any, dim: int) -> Truth:
     """A copy in which each per-parameter field is None or an array of shape (dim,)."""
+    if truth is None:
+        return Truth(source="the problem gives none", kind="none")
     if not isinstance(truth, Truth):
         raise ValueError(f"the problem's truth() returned {type(truth).__name__}, not a Truth")
     mean, sd = _values("mean", truth.mean, dim), _values("sd", truth.sd, dim)
@@ -107,6 +119,8 @@ def checked_truth(truth: Any, dim: int) -> Truth:
     log_evidence = _number("log_evidence", truth.log_evidence)
     accuracy = _number("accuracy", truth.accuracy) or 0.0
     hdi_accuracy = _number("hdi_accuracy", truth.hdi_accuracy) or 0.0
+    of_evidence = _number("evidence_accuracy", truth.evidence_accuracy)
+    of_evidence = accuracy if of_evidence is None else of_evidence
 
     # Python's floats: on a handful of values, each NumPy call would cost more than a whole loop.
     if mean is None and sd is None and low is None and high is None and log_evidence is None:
@@ -124,12 +138,14 @@ def checked_truth(truth: Any, dim: int) -> Truth:
             raise _malformed("needs finite HDI ends, with hdi_low at most hdi_high")
     if shift is not None and not math.isfinite(sum(shift.tolist())):
         raise _malformed("needs a finite hdi_shift")
-    if accuracy < 0 or hdi_accuracy < 0:
+    if min(accuracy, hdi_accuracy, of_evidence) < 0:
         raise _malformed("has a negative accuracy")
+    if truth.kind not in ("exact", "reference"):
+        raise _malformed(f'needs the kind "exact" or "reference", not {truth.kind!r}')
     shift = np.zeros(dim) if shift is None else shift
     flat = np.zeros(dim, bool) if flat is None else flat.astype(bool)
-    source = str(truth.source or "")
-    return Truth(mean, sd, log_evidence, low, high, accuracy, hdi_accuracy, shift, flat, source)
+    answers, source = (mean, sd, log_evidence, low, high), str(truth.source or "from the problem")
+    return Truth(*answers, accuracy, hdi_accuracy, shift, flat, source, of_evidence, truth.kind)
 
 
 def _malformed(fault: str) -> ValueError:

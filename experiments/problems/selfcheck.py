@@ -27,10 +27,11 @@ def check_problem(problem: Problem, data: Any) -> None:
     check_bounds(target, truth)
     rng = np.random.default_rng(0)
     with np.errstate(all="ignore"):  # the checks go far into the tails
-        draws = checked_draws(target, rng)
-        if target.dim <= _MOST_DIMENSIONS:
+        draws = checked_draws(target, rng, normalised=not problem.no_evidence)
+        if target.dim <= _MOST_DIMENSIONS and not problem.no_evidence:
             with suppress(Unsurveyable):
                 _check_prior(target, draws, rng)
+        if target.dim <= _MOST_DIMENSIONS and truth.kind != "none":
             with suppress(Unsurveyable):
                 check_posterior(target, truth, draws, rng)
         if target.has_gradient:

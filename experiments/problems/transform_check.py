@@ -14,7 +14,7 @@ _STEPS = (3.7e-4, 1.3e-5)  # a Jacobian counts only if both give it; neither div
 _MISMATCH = "the problem's prior_transform and its log_prior disagree"
 
 
-def checked_draws(target: Target, rng: np.random.Generator) -> Array:
+def checked_draws(target: Target, rng: np.random.Generator, normalised: bool = True) -> Array:
     """Draws of the prior that are strictly inside the bounds; none without a transform."""
     transform = target.prior_transform
     if transform is None:
@@ -34,7 +34,8 @@ def checked_draws(target: Target, rng: np.random.Generator) -> Array:
     log_prior = target.log_prior(draws)
     if np.count_nonzero(log_prior == -np.inf) > count / 50:
         raise ValueError(f"{_MISMATCH}: the transform gives points where the prior is zero")
-    _check_volumes(target, transform, rng)
+    if normalised:
+        _check_volumes(target, transform, rng)
     held = np.isfinite(log_prior)
     if held.sum() >= 64:
         _check_balance(target, draws[held], log_prior[held], rng)

@@ -50,7 +50,9 @@ def score(
         factor = np.where(known["sd"], np.maximum(ratio, 1 / ratio), 1).max(axis=1)
         offset = np.nan_to_num(np.abs(values["true_mean"]) / values["true_sd"]).max(axis=1)
     size = np.nan_to_num(np.abs(values["true_log_evidence"][:, 0])) + offset
-    floor = 1e-12 + 8 * _EPSILON * size + [truth.accuracy for truth in truths]
+    rounding, accuracy = 1e-12 + 8 * _EPSILON * size, _rows(truths, "accuracy", 1)[:, 0]
+    of_evidence = _rows(truths, "evidence_accuracy", 1)[:, 0]
+    floor = rounding + accuracy
     by_parameter: list[bytes | None] = [None] * len(estimates)
     if dim > 1 and any(detailed):
         table = np.stack([values[name] for name in BY_PARAMETER], axis=1).astype("<f8")
@@ -64,6 +66,9 @@ def score(
         "omitted": omitted,
         "floor": floor,
         "hdi_floor": floor + [truth.hdi_accuracy for truth in truths],
+        "log_evidence_floor": rounding + np.where(np.isnan(of_evidence), accuracy, of_evidence),
+        "truth": [truth.kind for truth in truths],
+        "truth_source": [truth.source for truth in truths],
         "by_parameter": by_parameter,
     }
     return cast(Scores, columns)

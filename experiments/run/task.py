@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -83,6 +83,8 @@ class Race:
             raise UserError("problem: its data sets differ in their number of parameters")
         places = [(groups[unit % len(groups)].name, unit // len(groups)) for unit in units]
         estimates, evaluations, gradients, seconds, alone, timed_out, sketches = zip(*outcomes)
+        if groups[0].problem.no_evidence:
+            estimates = [replace(own, log_evidence=None, log_evidence_se=None) for own in estimates]
         detailed = [replicate < REPLICATES_BY_PARAMETER for _, replicate in places]
         rows: Rows = {
             **score(estimates, [case.truth for case in posed], dim, detailed),
@@ -97,6 +99,7 @@ class Race:
             "seconds_alone": alone,
             "timed_out": timed_out,
             "task": [self.task] * len(units),
+            "data_id": [None] * len(units),
             "names": [
                 json.dumps(case.target.names) if replicate == 0 else None
                 for case, (_, replicate) in zip(posed, places)

@@ -33,6 +33,9 @@ class Scores(TypedDict):
     omitted: Text
     floor: Real
     hdi_floor: Real
+    log_evidence_floor: Real
+    truth: Text
+    truth_source: Text
     by_parameter: Bytes  # little-endian doubles [BY_PARAMETER, parameter]; empty for one parameter
 
 
@@ -50,6 +53,7 @@ class Rows(Scores):
     seconds_alone: Real
     timed_out: Real
     task: Text
+    data_id: Text  # equal where the observed values are; empty if the problem shows none
     names: Text  # JSON, in the first replicate
     sketch: Text  # JSON, in the first unit
 
@@ -59,6 +63,8 @@ INTERNAL = ["by_parameter", "names", "sketch"]  # other tables show these; `Stud
 
 STATUSES = ("ok", "unreliable", "failed", "skipped")
 QUANTITIES = ("mean", "sd", "hdi", "log_evidence")
+FLOORS = {"mean": "floor", "sd": "floor", "hdi": "hdi_floor", "log_evidence": "log_evidence_floor"}
+TRUTH_KINDS = ("none", "reference", "exact")  # the weakest first
 SUMMARIES = ("mean", "sd", "hdi_low", "hdi_high")
 ANSWERS = (*SUMMARIES, "log_evidence")
 TRUE_ANSWERS = tuple(f"true_{name}" for name in ANSWERS)

@@ -9,10 +9,17 @@ if TYPE_CHECKING:  # pandas is slow to load, and a manifest does not need it
     from pandas import DataFrame
 
 _NOTHING = float("nan")
-_NEW_COLUMNS = {
+_NEW_IN_2 = {
     "summary": {"identical": False, "timed": 0, "gradients": 0.0},
     "equal_time": {"note": "timed in batches"},
 }
+# Before format 3, every problem gave its own truth, with one accuracy for moments and evidence.
+_OWN_TRUTH = {
+    "truth": "exact",
+    "truth_source": "from the problem",
+    "log_evidence_floor": lambda table: table["floor"],
+}
+_NEW_IN_3 = {"summary": _OWN_TRUTH | {"without_truth": 0}}
 
 
 def of_manifest(written: dict[str, Any]) -> Manifest:
@@ -41,6 +48,8 @@ def _manifest_from_1(old: dict[str, Any]) -> dict[str, Any]:
 
 
 def of_rows(rows: "DataFrame") -> "DataFrame":
+    if "truth" not in rows:
+        rows = rows.assign(**_OWN_TRUTH, data_id=None)
     if "sd_factor" in rows:
         return rows
     # Format 1 has the first parameter's sd, and of the others only the worst distance.
@@ -58,9 +67,10 @@ def of_rows(rows: "DataFrame") -> "DataFrame":
 
 def of_table(name: str, table: "DataFrame", manifest: Manifest) -> "DataFrame":
     """A stored table keeps its numbers, which someone may have cited."""
-    if manifest["format_version"] > 1:
-        return table
-    return table.assign(**_NEW_COLUMNS.get(name, {}))
+    for version, columns in ((2, _NEW_IN_2), (3, _NEW_IN_3)):
+        if manifest["format_version"] < version:
+            table = table.assign(**columns.get(name, {}))
+    return table
 
 
 def has_table(name: str, manifest: Manifest) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...methods.interface import Array
-from ..store.columns import QUANTITIES
+from ..store.columns import FLOORS, QUANTITIES
 from .verdicts import FEWEST_PAIRS
 
 COLUMNS = [
@@ -45,7 +45,7 @@ def _curves(summary: pd.DataFrame) -> dict[Any, dict[str, _Curve]]:
     """By cell and method."""
     ran = summary[summary["skipped"] < summary["replicates"]].sort_values(["cell", "budget"])
     names = [f"{q}_error_median{end}" for q in QUANTITIES for end in ("", "_low", "_high")]
-    floors = ran[["hdi_floor" if name.startswith("hdi") else "floor" for name in names]]
+    floors = ran[[FLOORS[quantity] for quantity in QUANTITIES for _ in range(3)]]
     errors = np.log(np.clip(ran[names].to_numpy(), floors.to_numpy(), _LOST))
     errors = errors.reshape(len(ran), len(QUANTITIES), 3)
     certain = (ran["identical"] & (ran["replicates"] >= FEWEST_PAIRS)).to_numpy()

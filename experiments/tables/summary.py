@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtr, stdtrit
 
 from ...methods.interface import Array
-from ..store.columns import ANSWERS, QUANTITIES, STATUSES, TRUE_ANSWERS
+from ..store.columns import ANSWERS, FLOORS, QUANTITIES, STATUSES, TRUE_ANSWERS, TRUTH_KINDS
 
 Mask = NDArray[np.bool_]
 BY = ["cell", "budget", "method"]
@@ -115,12 +115,22 @@ def _signed_error(runs: pd.DataFrame, quantity: str) -> pd.Series:
     return error if quantity == "log_evidence" else error / runs["true_sd"]
 
 
+def _truths(runs: pd.DataFrame, group: Any) -> dict[str, Any]:
+    """The weakest kind that scored any replicate, and its source. `none` if none was scored."""
+    kind = pd.Categorical(runs["truth"], TRUTH_KINDS).codes
+    preference = pd.Series(np.where(kind == 0, len(TRUTH_KINDS), kind))
+    chosen = runs[["truth", "truth_source"]].take(preference.groupby(group).idxmin().to_numpy())
+    columns = {str(name): values.array for name, values in chosen.items()}
+    return columns | {"without_truth": np.bincount(group, kind == 0).astype(int)}
+
+
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     grouped = runs.groupby(BY, sort=False)
     group, ok = grouped.ngroup().to_numpy(), (runs["status"] == "ok").to_numpy()
     errors = runs[[f"{quantity}_error" for quantity in QUANTITIES]].to_numpy()
     with_bar = ok & runs["log_evidence_se"].notna() & runs["log_evidence_error"].notna()
-    covered = runs["log_evidence_error"] <= 1.96 * runs["log_evidence_se"] + runs["floor"]
+    bar = 1.96 * runs["log_evidence_se"] + runs["log_evidence_floor"]
+    covered = runs["log_evidence_error"] <= bar
     tallies = {status: runs["status"] == status for status in STATUSES} | {
         "silent_failures": silent_failures(runs),
         "with_error_bar": with_bar,
@@ -134,13 +144,13 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
     answers = [*ANSWERS, *TRUE_ANSWERS]
     medians = grouped[
-        [*answers, "log_evidence_se", "acceptance", "ess", "floor", "hdi_floor"]
+        [*answers, "log_evidence_se", "acceptance", "ess", *dict.fromkeys(FLOORS.values())]
     ].median()
     # A median over different posteriors means nothing.
     medians.loc[~_same_data(grouped), answers] = np.nan
     columns |= {str(name): values.to_numpy() for name, values in medians.items()}
     columns |= {name: grouped[name].mean().to_numpy() for name in ("evaluations", "gradients")}
-    columns |= _times(runs, grouped)
+    columns |= _times(runs, grouped) | _truths(runs, group)
     columns["identical"] = once = _repeats_itself(grouped)
 
     for quantity, error in zip(QUANTITIES, errors.T):

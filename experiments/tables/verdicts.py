@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from ..store.columns import QUANTITIES
+from ..store.columns import FLOORS, QUANTITIES
 from .cells import both_wrong
 from .summary import identical, losses
 
@@ -57,7 +57,7 @@ def judge(runs: pd.DataFrame) -> pd.DataFrame:
     repeats[column, row] = identical(runs)
     tables = []
     for quantity in QUANTITIES:
-        floor = runs["hdi_floor" if quantity == "hdi" else "floor"].to_numpy()
+        floor = runs[FLOORS[quantity]].to_numpy()
         loss = np.full((len(methods), len(places)), np.nan)
         loss[column, row] = np.maximum(losses(runs, quantity), floor)
         for i, j in combinations(range(len(methods)), 2):
