@@ -32,5 +32,5 @@ def whole(key: str, value: Any, low: int, high: int) -> int:
 
 def describe(error: BaseException) -> str:
     """One line about any exception."""
-    text = " ".join(str(error).split())[:300]
-    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+    text = " ".join(str(error).split())
+    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text[:300]}"

@@ -1,5 +1,6 @@
 """`estimate`: one estimate, in this process."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +17,10 @@ from .plan.compose import plain
 from .plan.config import TUNABLE, Spec
 from .plan.counts import checked_counts, listed_coins, refuse_other_dim, with_listed_coins
 from .plan.keys import DEFAULTS, built_in_spec
-from .problems.interface import as_problem
+from .plan.models import wrapper_of
+from .plan.named import CODE_KEYS
+from .problems.interface import Problem, as_problem
+from .problems.models.functions import check_takes_rows
 from .run.cases import own_copy
 
 
@@ -25,7 +29,7 @@ def estimate(
     *,
     target: Target | None = None,
     problem: Any = None,
-    prior: str | None = None,
+    prior: str | Callable[..., ArrayLike] | None = None,
     z: ArrayLike | None = None,
     n: ArrayLike | None = None,
     a: float | None = None,
@@ -49,16 +53,25 @@ def estimate(
     }
     if isinstance(method, str):
         settings = {key.removeprefix(f"methods.{method}."): own for key, own in settings.items()}
+    no_evidence, is_given = "", target is not None
     if target is None:
-        target = _posed(posing, seed)
+        problem = _problem(posing)
+        # A stream of its own, so that every method meets the same data under the same seed.
+        target = problem.target(own_copy(problem.simulate(np.random.default_rng([seed, 1]))))
+        no_evidence = problem.no_evidence
     elif posing:
         raise UserError(f"{next(iter(posing))} does not apply to a given target")
     if not isinstance(target, Target):
         raise UserError(f"target must be a Target, not {type(target).__name__}")
+    if is_given:
+        check_takes_rows(target)
     metered = target.metered(
         budget, checks.whole("gradient_cost", gradient_cost, 1, checks.MAX_BUDGET)
     )
     found = _estimator(method, settings).estimate(metered, budget, np.random.default_rng(seed))
+    if no_evidence:
+        note = "; ".join(filter(None, [found.note, f"no log p(D): {no_evidence}"]))
+        found = replace(found, log_evidence=None, log_evidence_se=None, note=note)
     if found.draws is not None:  # a grid makes its draws only if they are read
         named = partial(replace, found.draws, names=target.names)
         draws = LazyDraws.made_by(named) if isinstance(found.draws, LazyDraws) else named()
@@ -83,18 +96,18 @@ def _estimator(method: str | Estimator, settings: dict[str, Any]) -> Estimator:
     return method
 
 
-def _posed(given: dict[str, Any], seed: int) -> Target:
+def _problem(given: dict[str, Any]) -> Problem:
+    for group, key in CODE_KEYS.items():
+        if choice := wrapper_of(group, given.get(group)):
+            given = given | {group: choice, key: given[group]}
     name = given.pop("problem", "coin")
     if isinstance(name, str):
-        problem = as_problem(_named(name, given))
-    elif isinstance(name, type):
-        problem = as_problem(name(**{k.removeprefix("problem."): v for k, v in given.items()}))
-    elif given:
+        return as_problem(_named(name, given))
+    if isinstance(name, type):
+        return as_problem(name(**{k.removeprefix("problem."): v for k, v in given.items()}))
+    if given:
         raise UserError(f"{next(iter(given))}: set this on the problem itself")
-    else:
-        problem = as_problem(name)
-    # A stream of its own, so that every method meets the same data under the same seed.
-    return problem.target(own_copy(problem.simulate(np.random.default_rng([seed, 1]))))
+    return as_problem(name)
 
 
 def _named(name: str, given: dict[str, Any]) -> Any:

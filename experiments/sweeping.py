@@ -1,14 +1,14 @@
 """`sweep`: what `gridwalk run -m` does, from Python."""
 
 import contextlib
-import importlib
 import os
-import sys
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 from .plan.compose import plan_sweep
 from .plan.jobs import Planner
+from .plan.named import importing_from_here
 from .report.finishing import finish
 from .run.progress import progress_bar
 from .run.running import begin, check, refuse_unfinished, run
@@ -22,6 +22,7 @@ def sweep(*, progress: bool = True, **config: Any) -> Study:
 
     The keys are those of the command, with dotted ones as `**{"prior.a": [1, 2]}`. A list sweeps
     a key, except for `methods` and `budget`. Methods and the problem are names, objects or classes.
+    The problem may also be a `Target`, a PyMC model or a NumPyro model, and the prior a density.
     """
     with _as_a_command():
         out, jobs = plan_sweep(config, Planner(lambda out: Store(out).counted()))
@@ -43,15 +44,11 @@ def sweep(*, progress: bool = True, **config: Any) -> Study:
 @contextlib.contextmanager
 def _as_a_command() -> Iterator[None]:
     """Plug-ins are found in the working folder, and the worker process ends with the sweep."""
-    importlib.invalidate_caches()
-    added = [] if os.getcwd() in sys.path else [os.getcwd()]
-    sys.path.extend(added)
     try:
-        yield
+        with importing_from_here():
+            yield
     finally:
         WORKER.stop()
-        for folder in added:
-            sys.path.remove(folder)
 
 
 def _typed(value: Any) -> str:
@@ -60,8 +57,9 @@ def _typed(value: Any) -> str:
         return f"[{', '.join(map(_typed, value))}]"
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key!r}: {_typed(item)}' for key, item in value.items())}}}"
-    if isinstance(value, type):
+    if isinstance(value, type | FunctionType):
         return value.__name__
     if isinstance(value, os.PathLike):
         return repr(os.fspath(value))
-    return f"{type(value).__name__}(…)" if type(value).__repr__ is object.__repr__ else repr(value)
+    text = repr(value)
+    return f"{type(value).__name__}(…)" if " at 0x" in text else text

@@ -7,15 +7,21 @@ from typing import Any
 
 from ..checks import UserError, describe
 from .keys import unknown_key
+from .named import blamed, located, own_code
 from .objects import Packed, unpack
 
-_RIVALS = ("emcee", "dynesty", "nutpie", "nautilus")
+_EXTRA_OF_LIBRARY = {
+    **dict.fromkeys(["emcee", "dynesty", "nutpie", "nautilus"], "rivals"),
+    **dict.fromkeys(["pymc", "pytensor"], "pymc"),
+    **dict.fromkeys(["numpyro", "jax"], "numpyro"),
+}
 
 
 def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) -> Any:
     """Call a config's `_target_` with its other keys. An error names the key."""
     if not (isinstance(spec, dict) and "_target_" in spec):
         return spec
+    code = own_code(spec)
     try:
         made = unpack(key, packed) if packed else _locate(spec["_target_"])
         if packed and not packed.is_class:
@@ -29,12 +35,19 @@ def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) ->
         for name in arguments:
             if taken is not None and name not in taken:
                 raise unknown_key(f"{key}.{name}", [f"{key}.{other}" for other in taken])
-        return made(**arguments, **replaced)
+        arguments |= {own.partition(".")[2]: located(own, name) for own, name in code.items()}
+        try:
+            return made(**arguments, **replaced)
+        except Exception as error:
+            if not code:
+                raise
+            raise blamed(*code.popitem(), error) from None
     except UserError:
         raise
     except Exception as error:
-        if isinstance(error, ImportError) and error.name in _RIVALS:
-            raise UserError(f"{key} needs gridwalk's extra `rivals`: {error}") from None
+        if isinstance(error, ImportError) and error.name in _EXTRA_OF_LIBRARY:
+            extra = _EXTRA_OF_LIBRARY[error.name]
+            raise UserError(f"{key} needs gridwalk's extra `{extra}`: {error}") from None
         named = str(error).split(" ")[0] in spec
         raise UserError(f"{key}.{error}" if named else f"{key}: {describe(error)}") from None
 

@@ -15,12 +15,14 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf, flag_override, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from ..checks import UserError
 from .jobs import Job, Planner
 from .keys import Usage, config_error, refuse_unused
+from .models import Namer, wrapper_of
+from .named import CODE_KEYS, Carried
 from .objects import Packed, pack
 
 
@@ -30,6 +32,13 @@ class _Base(NamedTuple):
     cfg: DictConfig
     choices: dict[str, Any]
     swept: dict[str, str]  # an experiment's own sweep, in Hydra's grammar
+
+
+class _Wrapped(NamedTuple):
+    """A model or a density, and the built-in problem or prior that takes it."""
+
+    choice: str
+    code: str
 
 
 def plan_sweep(settings: Mapping[str, Any], planner: Planner) -> tuple[str, list[Job]]:
@@ -61,6 +70,17 @@ def plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, PurePath) else value
 
 
+def _listed(key: str, given: Any) -> list[tuple[Any, str | None]]:
+    """Each option, with its name if a dict gives it one."""
+    if isinstance(given, Mapping):
+        options = [(option, str(name)) for name, option in given.items()]
+    else:
+        options = [(option, None) for option in (given if _is_list(given) else [given])]
+    if not options:
+        raise UserError(f"{key} is empty")
+    return list(options)
+
+
 def _packed(key: str, given: Any) -> Packed | str:
     return str(given) if isinstance(given, str) else pack(key, given)
 
@@ -79,6 +99,11 @@ def _methods(given: Any) -> dict[str, Packed | str]:
     return methods
 
 
+def _set(cfg: DictConfig, key: str, value: Any) -> None:
+    with flag_override(cfg, "allow_objects", isinstance(value, Carried)):
+        OmegaConf.update(cfg, key, value, force_add=True)
+
+
 class _Sweep:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         setup_globals()
@@ -89,6 +114,7 @@ class _Sweep:
         )  # as `-cd .` does
         # Hydra's `compose` would take over its global state, which may be the caller's.
         self._loader, self._bases = ConfigLoaderImpl(search_path), {}
+        self._namer = Namer()
         self._typed = {key.lstrip("+"): value for key, value in settings.items()}
         for key in self._typed:
             if key.startswith("hydra"):
@@ -113,19 +139,36 @@ class _Sweep:
             values = override.sweep_iterator() if override.is_sweep_override() else None
             axes[key.lstrip("+")] = list(values or [override.value()])
         for key, value in self._typed.items():
-            axes[key] = groups[key] if key in groups else self._values(key, plain(value), first)
+            if key in groups:
+                axes[key] = groups[key]
+            elif key in CODE_KEYS.values():
+                axes[key] = [self._code(key, *own) for own in _listed(key, value)]
+            else:
+                axes[key] = self._values(key, plain(value), first)
         return (dict(zip(axes, values)) for values in product(*axes.values()))
 
     def _options(self, key: str) -> list[Any]:
         given = self._typed[key]
         if key == "methods":
             return [_methods(given)]
-        options = list(given) if _is_list(given) else [given]
-        if not options:
-            raise UserError(f"{key} is empty")
-        if key != "problem" and not all(isinstance(option, str) for option in options):
+        return [self._option(key, *own) for own in _listed(key, given)]
+
+    def _option(self, key: str, given: Any, name: str | None) -> str | Packed | _Wrapped:
+        choice = wrapper_of(key, given)
+        if choice is not None:
+            if CODE_KEYS[key] in self._typed:
+                raise UserError(f"{key} and {CODE_KEYS[key]} both give it; leave one out")
+            return _Wrapped(choice, self._code(CODE_KEYS[key], given, name))
+        if name is not None:
+            raise UserError(f"{key}: a dict names only models and densities, and {name} is neither")
+        if key != "problem" and not isinstance(given, str):
             raise UserError(f"{key} must be a name, or a list of names")
-        return [_packed(key, option) for option in options]
+        return _packed(key, given)
+
+    def _code(self, key: str, given: Any, name: str | None) -> str:
+        if isinstance(given, str) and name is not None:
+            raise UserError(f"{key}: a dict names only objects, and {given} has a name already")
+        return given if isinstance(given, str) else self._namer.carried(key, given, name)
 
     def _values(self, key: str, value: Any, first: _Base) -> list[Any]:
         if not isinstance(value, list):
@@ -143,6 +186,8 @@ class _Sweep:
                 named = {name: own for name, own in option.items() if isinstance(own, str)}
                 overrides.append(f"methods=[{','.join(k for k, v in named.items() if k == v)}]")
                 overrides += [f"+methods@methods.{k}={v}" for k, v in named.items() if k != v]
+            elif isinstance(option, _Wrapped):
+                overrides.append(f"{key}={option.choice}")
             elif _is_group(key) and isinstance(option, str):
                 overrides.append(f"{'' if key in ('prior', 'problem') else '+'}{key}={option}")
         if (known := tuple(overrides)) not in self._bases:
@@ -173,6 +218,8 @@ class _Sweep:
             for owner, packed in objects.items():
                 if key.startswith(f"{owner}.") and not packed.is_class:
                     raise UserError(f"{key}: set this on the object itself, or pass its class")
-            if not _is_group(key):
-                OmegaConf.update(cfg, key, value, force_add=True)
+            if isinstance(value, _Wrapped):
+                _set(cfg, CODE_KEYS[key], value.code)
+            elif not _is_group(key):
+                _set(cfg, key, value)
         return cfg, choices, objects

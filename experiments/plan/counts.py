@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..checks import MAX_COINS, MAX_TRIALS, UserError, whole
+from .fingerprint import is_built_in
 
 
 def listed_coins(z: Any, n: Any) -> int | None:
@@ -38,7 +39,7 @@ def _of_one_coin(z: Any, n: Any) -> tuple[int | None, int]:
 
 def counts_coins(problem: dict[str, Any]) -> bool:
     """Whether this is one of gridwalk's problems of coins. A plug-in's `z` may mean anything."""
-    return "z" in problem and str(problem.get("_target_")).startswith("gridwalk.")
+    return "z" in problem and is_built_in(problem)
 
 
 def with_listed_coins(name: str, problem: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ...methods.differences import Differences
 from .fingerprint import Code, digest, of_modules
+from .graphs import is_pymc_model, of_model
 
 _CONTAINERS = (list, tuple, set, frozenset)
 # Every distribution of scipy.stats refers to this, whose state differs in each process.
@@ -89,6 +91,10 @@ class _Walk:
         return self._of_instance(value)
 
     def _of_instance(self, value: Any) -> Any:
+        if is_pymc_model(value):
+            return self.of(of_model(value))
+        if isinstance(value, Differences):  # a Target's cache, which fills as it is used
+            return None
         if callable(value) and (inner := inspect.unwrap(value)) is not value:
             return self.of(inner)  # compiled or cached
         try:

@@ -35,6 +35,10 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
 
 
+def is_built_in(spec: dict[str, Any]) -> bool:
+    return str(spec.get("_target_")).startswith("gridwalk.")
+
+
 def _statements(node: ast.AST) -> Iterator[Any]:
     yield node
     for block in ("body", "orelse", "handlers", "finalbody", "cases"):

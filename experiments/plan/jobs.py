@@ -14,6 +14,7 @@ from .counts import counts_coins
 from .data import Counted, count_file
 from .fingerprint import Code, digest, of_target
 from .keys import built_in_names
+from .named import fingerprint, named_code, path_of
 from .objects import Packed
 
 # How much is run and kept: a study grows along these, so they never tell cells apart.
@@ -86,7 +87,7 @@ class Job:
 
     @cached_property
     def plug_ins(self) -> list[str]:
-        """The classes that are not gridwalk's own."""
+        """The classes, models and densities that are not gridwalk's own."""
         return plug_ins({"problem": self.config["problem"], "methods": self.config["methods"]})
 
     @cached_property
@@ -102,7 +103,8 @@ class Job:
 
 def plug_ins(spec: Spec) -> list[str]:
     targets = (str(value) for key, value in flatten(spec) if key.endswith("_target_"))
-    return [target for target in targets if not target.startswith("gridwalk.")]
+    classes = [target for target in targets if not target.startswith("gridwalk.")]
+    return classes + [path_of(name) for _, name in named_code(spec)]
 
 
 class Planner:
@@ -111,6 +113,7 @@ class Planner:
     def __init__(self, counted: Callable[[str], Mapping[str, Counted]] = lambda _: {}) -> None:
         """`counted(out)` gives the data files that a study has counted already."""
         self._of_target = cache(of_target)
+        self._of_name = cache(fingerprint)
         self._count = cache(
             lambda out, one_coin, **options: count_file(options, one_coin, counted(out))
         )
@@ -155,6 +158,8 @@ class Planner:
             targets[f"prior {settings['prior']}"] = config["problem"]["prior"]["_target_"]
         targets["gridwalk's runner"] = _SCORER
         codes |= {f"the code of {what}": self._of_target(path) for what, path in targets.items()}
+        for key, name in named_code(config["problem"]):
+            codes[f"{key}={name}"] = self._of_name(key, name)
         libraries = {name: version for own in codes.values() for name, version in own.libraries}
         return {what: own.mark for what, own in codes.items()} | {
             f"the version of {name}": version for name, version in sorted(libraries.items())

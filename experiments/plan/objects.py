@@ -4,6 +4,7 @@ import inspect
 import pickle
 import sys
 from pathlib import PurePath
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -42,6 +43,22 @@ def pack(key: str, given: Any) -> Packed:
         raise UserError(f"{key}: {kind.__name__} cannot go to another process: {reason}") from None
     spec = {"_target_": path, **settings}
     return Packed(kind.__name__.lower(), spec, code, given is kind, pickled, _constants(kind))
+
+
+def pack_code(key: str, given: Any) -> Packed:
+    """A model or a density. One that can be imported counts as if its name had been typed."""
+    is_function = isinstance(given, FunctionType)
+    name = given.__name__ if is_function and given.__name__.isidentifier() else ""
+    try:
+        pickled = cloudpickle.dumps(given)
+        if is_function and is_importable(given):
+            path = f"{given.__module__}.{name}"
+            spec = {"_target_": path}
+            return Packed(path, spec, of_target(path), False, pickled, _constants(given))
+        code = essence(given)
+    except Exception as error:
+        raise UserError(f"{key} cannot go to another process: {describe(error)}") from None
+    return Packed(name, {"_target_": f"__main__.{code.mark}"}, code, False, pickled, {})
 
 
 def as_setting(value: Any) -> Any:
@@ -83,8 +100,8 @@ def _settings(instance: Any) -> Spec:
     return {name: as_setting(value) for name, value in held.items()}
 
 
-def _constants(kind: type) -> dict[str, str]:
-    """The plain values of an imported class and of its module, which a pickle does not carry."""
+def _constants(kind: type | FunctionType) -> dict[str, str]:
+    """The plain values of imported code and of its module, which a pickle does not carry."""
     if not is_importable(kind):
         return {}
     scopes = {kind.__module__: vars(sys.modules[kind.__module__]), kind.__qualname__: vars(kind)}
@@ -98,12 +115,12 @@ def _constants(kind: type) -> dict[str, str]:
 
 def unpack(key: str, packed: Packed) -> Any:
     given = pickle.loads(packed.pickled)
-    fresh = _constants(given if packed.is_class else type(given))
+    fresh = _constants(given if isinstance(given, type | FunctionType) else type(given))
     for name, value in packed.constants.items():
         if fresh.get(name, value) != value:
             raise UserError(
                 f"{key}: {name} is {value} here, but {fresh[name]} where the estimates run, which "
-                "imports it afresh. Pass it to the constructor, or reload the module"
+                "imports it afresh. Pass it as an argument, or reload the module"
             )
     return given
 

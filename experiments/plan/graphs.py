@@ -1,0 +1,66 @@
+"""What a PyMC model computes, without the random ids and states that its pickle has.
+
+Nothing here imports PyMC: whoever holds a model has imported it already.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+
+def is_pymc_model(value: Any) -> bool:
+    return "pymc" in sys.modules and isinstance(value, sys.modules["pymc"].Model)
+
+
+def of_model(model: Any) -> list[Any]:
+    """The graph of the log density has the data, the transforms and any custom logp."""
+    variables = [*model.basic_RVs, *model.potentials, *model.deterministics]
+    names = [variable.name for variable in variables]
+    labels = {name: model.coords[name] for name in sorted(model.coords)}
+    graphs = [*model.value_vars, *model.logp(sum=False), *variables]
+    return [
+        type(model),
+        names,
+        labels,
+        model.named_vars_to_dims,
+        len(model.free_RVs),
+        _steps(graphs),
+    ]
+
+
+def _steps(outputs: list[Any]) -> list[Any]:
+    """The graph as a program, in which each step refers to earlier ones by their number."""
+    numbers: dict[Any, int] = {}
+    steps, pending = [], outputs[::-1]
+    while pending:  # a loop in a model makes a graph too deep for recursion
+        variable = pending[-1]
+        inputs = variable.owner.inputs if variable.owner else []
+        if missing := [own for own in inputs if own not in numbers]:
+            pending += missing
+        elif pending.pop() not in numbers:
+            numbers[variable] = len(steps)
+            steps.append([str(variable.type), _source(variable), [numbers[own] for own in inputs]])
+    return [steps, [numbers[output] for output in outputs]]
+
+
+def _source(variable: Any) -> Any:
+    from pytensor.compile import SharedVariable  # pyright: ignore[reportMissingImports]
+    from pytensor.graph import Constant  # pyright: ignore[reportMissingImports]
+
+    if variable.owner:
+        return _operation(variable.owner.op), variable.index
+    if isinstance(variable, SharedVariable):
+        value = variable.get_value()
+        return None if isinstance(value, np.random.Generator) else value
+    return variable.data if isinstance(variable, Constant) else None
+
+
+def _operation(op: Any) -> Any:
+    from pytensor.graph.op import HasInnerGraph  # pyright: ignore[reportMissingImports]
+    from pytensor.scan.op import Scan  # pyright: ignore[reportMissingImports]
+
+    if isinstance(op, HasInnerGraph):
+        inner = _steps([*op.inner_inputs, *op.inner_outputs])
+        return type(op).__name__, inner, op.info if isinstance(op, Scan) else None
+    return op
