@@ -19,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from ..checks import UserError, describe, warn
 from ..plan.jobs import Job, Planner
 from ..plan.keys import Usage, config_error, refuse_unused
+from ..plan.named import DENSITY
 from ..report.finishing import finish
 from ..run.running import begin, check, refuse_unfinished, run
 from ..run.worker import WORKER
@@ -137,11 +138,16 @@ def _conclude(store: Store, report: bool) -> None:
         print(f"The report was not redrawn: gridwalk report {shown}")
 
 
+def _forced(argument: str) -> str:
+    """In `-m prior=beta,custom` only one prior has a density, which Hydra would refuse."""
+    return f"++{argument}" if argument.startswith(f"{DENSITY}=") else argument
+
+
 def main(arguments: list[str]) -> None:
     global _command
     _command = command = _Command(arguments)
     completing = "-sc" in arguments or "--shell-completion" in arguments
-    sys.argv = ["gridwalk" if completing else "gridwalk run", *arguments]  # Hydra reads it
+    sys.argv = ["gridwalk" if completing else "gridwalk run", *map(_forced, arguments)]
     mend_hydra()
     see_whole_sweep(command.plan_sweep)
     reason = ""

@@ -9,6 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 from .. import checks
 from ..checks import UserError, whole
 from .counts import checked_counts, with_listed_coins
+from .fingerprint import is_built_in
 
 Spec = dict[str, Any]  # `_target_`, and whatever settings that class takes
 Duels = dict[str, dict[str, list[str]]]  # by name: two named sides, each with its methods
@@ -73,6 +74,10 @@ def budgets(config: Config) -> list[int]:
     return sorted({whole("budget", budget, 1, checks.MAX_BUDGET) for budget in given})
 
 
+def takes_a_density(prior: Spec) -> bool:
+    return not is_built_in(prior) or prior["_target_"].endswith(".Custom")
+
+
 def resolved(cfg: DictConfig, problem_name: str) -> tuple[Config, str]:
     """The checked config, and the name of its problem, which lists of counts can change."""
     values = _plain(OmegaConf.to_container(cfg, resolve=True))
@@ -84,6 +89,9 @@ def resolved(cfg: DictConfig, problem_name: str) -> tuple[Config, str]:
     _check_extent(config)
     _check_methods(config)
     _check_duels(config["duels"])
+    for prior in (config["prior"], config["problem"].get("prior")):
+        if isinstance(prior, dict) and not takes_a_density(prior):
+            prior.pop("density", None)  # it is for the custom prior of the same sweep
     checked_counts(config["z"], config["n"])
     problem_name, config["problem"] = with_listed_coins(problem_name, config["problem"])
     _check_problem(config, problem_name)

@@ -13,8 +13,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from ...conf import schema
 from ..checks import UserError
-from .config import Spec, flatten
+from .config import Spec, flatten, takes_a_density
 from .counts import counts_coins, listed_coins, refuse_other_dim
+from .named import DENSITY
 
 GROUPS = ("methods", "prior", "problem")
 DEFAULTS = asdict(schema.Config())
@@ -80,6 +81,7 @@ class Usage(NamedTuple):
     has_file: bool
     dim: Any
     coins: int | None  # as many as z and n list
+    takes_density: bool
 
     @classmethod
     def of(cls, cfg: DictConfig, problem: str) -> "Usage":
@@ -87,7 +89,8 @@ class Usage(NamedTuple):
         references = set(_REFERENCE.findall(str(written)))
         keys, spec = list(dict(flatten(written))), written["problem"]
         coins = listed_coins(written["z"], written["n"]) if counts_coins(spec) else None
-        return cls(keys, references, problem, bool(cfg.data.file), spec.get("dim"), coins)
+        has_file, takes_density = bool(cfg.data.file), takes_a_density(written["prior"])
+        return cls(keys, references, problem, has_file, spec.get("dim"), coins, takes_density)
 
     def refers_to(self, key: str) -> bool:
         dotted = f"{key}."
@@ -110,6 +113,8 @@ def refuse_unused(usages: Sequence[Usage], typed: Iterable[str]) -> None:
         if key == "problem.dim":
             for usage in usages:
                 refuse_other_dim(usage.dim, usage.coins)
+        if key == DENSITY and not any(usage.takes_density for usage in usages):
+            raise unknown_key(key)
         if any(usage.uses(key) for usage in usages):
             continue
         first, top = usages[0], key.partition(".")[0]

@@ -15,7 +15,8 @@ from .config import Spec
 from .fingerprint import Code, folder_of, is_built_in, of_target
 from .objects import Packed, unpack
 
-CODE_KEYS = {"problem": "problem.model", "prior": "prior.density"}  # by config group
+DENSITY = "prior.density"
+CODE_KEYS = {"problem": "problem.model", "prior": DENSITY}  # by config group
 _KEY_OF_SETTING = {key.partition(".")[2]: key for key in CODE_KEYS.values()}
 
 

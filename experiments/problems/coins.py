@@ -50,10 +50,9 @@ class Coins(Flips):
         return self.prior.draw(rng, self.coins)
 
     def target(self, data: Array) -> Target:
-        return Target(
+        return self.prior.target(
             self.bounds,
             data=data,
-            kernel=self.prior.kernel,
             prior_transform=self.prior.quantile,
             conjugate=self.prior.conjugate(data[:, 0], data[:, 1]),
             names=self.coin_names if self.coins > 1 else ("theta",),

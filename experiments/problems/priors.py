@@ -3,13 +3,14 @@
 from bisect import bisect
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import betainc, expit, log_expit, ndtri
 
 from ...methods import analytic
 from ...methods.fast.density import Kernel
-from ...methods.interface import Array, Conjugate
+from ...methods.interface import Array, Conjugate, Target
 from ...methods.summaries import beta
 from . import axes, coin_kernels, quadrature
 from .interface import NoTruth
@@ -36,6 +37,10 @@ class Prior:
     def log_density_of_logit(self, u: Array) -> Array:
         """Written apart from the kernel, so that an error in one shows against the other."""
         raise NotImplementedError
+
+    def target(self, bounds: Array, **rest: Any) -> Target:
+        """Independent coins under this prior."""
+        return Target(bounds, kernel=self.kernel, **rest)
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self.quantile(rng.random(size))
