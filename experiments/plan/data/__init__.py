@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,14 @@ def sha256_of(path: Path) -> str:
 
 def count_file(config: Mapping[str, Any], one_coin: bool, known: Mapping[str, Counted]) -> Counted:
     """A file that is among the `known` ones is not read again."""
-    options = Options(**config)
-    path = Path(options.file).expanduser()
+    options, file = Options(**config), config["file"]
+    path = Path(file).expanduser()
     if not path.is_file():
-        raise UserError(f"data.file: there is no file {options.file}")
+        raise UserError(f"data.file: there is no file {file}")
     inside = path.resolve().is_relative_to(Path.cwd())
-    name = os.path.relpath(path.resolve()) if inside else os.path.normpath(options.file)
+    name = os.path.relpath(path.resolve()) if inside else os.path.normpath(file)
     sha256 = sha256_of(path)
-    id_ = digest(name, sha256, options[1:], one_coin)
+    id_ = digest(name, sha256, astuple(options)[1:], one_coin)
     if id_ in known:
         return known[id_]
     from .counting import count  # Arrow is slow to load
@@ -39,4 +40,4 @@ def count_file(config: Mapping[str, Any], one_coin: bool, known: Mapping[str, Co
     try:
         return {"id": id_, "file": name, "sha256": sha256, **count(path, options, not one_coin)}
     except UserError as error:
-        raise UserError(f"data.file {options.file}: {error}") from None
+        raise UserError(f"data.file {file}: {error}") from None

@@ -1,19 +1,10 @@
 """What is asked of a data file, and what is found in it."""
 
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
+from ....conf import schema
 
-class Options(NamedTuple):
-    """The `data.*` keys of the config."""
-
-    file: str
-    outcome: str | None = None
-    trials: str | None = None
-    success: str | None = None
-    by: str | None = None
-    encoding: str | None = None
-    thousands: str | None = None
-    total_trials: int | None = None
+Options = schema.Data  # the `data.*` keys of the config
 
 
 class Counts(TypedDict):

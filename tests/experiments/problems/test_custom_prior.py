@@ -69,7 +69,7 @@ def test_a_spike_on_a_slab_agrees_with_the_closed_form():
 def test_steps_gaps_and_a_narrow_block_against_mpmath(staircase, z, n):
     def mass(power=0, start=0.0, stop=1.0):
         pieces = ((max(low, start), min(high, stop), height) for low, high, height in STAIRS)
-        return sum(h * mp.betainc(z + power + 1, n - z + 1, l, r) for l, r, h in pieces if l < r)
+        return sum(h * mp.betainc(z + power + 1, n - z + 1, a, b) for a, b, h in pieces if a < b)
 
     log_evidence, mean, sd, low, high, *_ = answer(staircase, z, n)
     with mp.workdps(400 if n > 100 else 30):
