@@ -1,34 +1,151 @@
+# pyright: reportMissingImports=false
 """A PyMC model as a problem."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.model.transform.conditioning import remove_value_transforms
-from pytensor.graph import vectorize_graph
+from pymc.logprob.basic import conditional_logp
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch, replace_rvs_by_values
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile import SharedVariable
+from pytensor.graph import Constant, graph_replace, rewrite_graph, vectorize_graph
+from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.traversal import ancestors
 
-from ....methods.interface import Target
-from ..interface import Problem
-from .naming import located
+from ....methods.interface import Array
+from . import pymc_priors
+from .density import Batched, Density, most_points
+from .layout import Layout
+from .posing import ModelProblem, Reading, refuse_discrete
+from .quantiles import Argument, Law
+
+_UNCOMPILED = "FAST_COMPILE"  # PyTensor's mode that calls NumPy for each operation
 
 
-class PyMC(Problem):
+class PyMC(ModelProblem):
     """`model` is a PyMC model, a function that returns one, or the text `module.function`."""
 
-    def __init__(self, model: Any) -> None:
-        model = located(model)
-        model = model if isinstance(model, pm.Model) else model()
-        if any(rv.ndim or model.rvs_to_transforms[rv] for rv in model.free_RVs):
-            raise ValueError("model must have scalar, unbounded parameters")
-        self.data = np.concatenate([model.rvs_to_values[y].eval() for y in model.observed_RVs])
-        model, theta = remove_value_transforms(model), pt.matrix()
-        columns = {value: theta[:, i] for i, value in enumerate(model.value_vars)}
-        parts = vectorize_graph([model.logp(model.free_RVs), model.datalogp], columns)
-        functions = [pytensor.function([theta], part) for part in parts]
-        names = [rv.name for rv in model.free_RVs]
-        self._target = Target([(-np.inf, np.inf)] * len(names), *functions, names=names)
+    def _read(self, model: Any) -> Reading:
+        if callable(model) and not isinstance(model, pm.Model):
+            model = model()
+        if not isinstance(model, pm.Model):
+            raise ValueError(f"problem.model must give a PyMC model, not {type(model).__name__}")
+        return _Reading(model)
 
-    def target(self, data: Any) -> Target:
-        return self._target
+
+class _Reading(Reading):
+    def __init__(self, model: Any) -> None:
+        self._model, free, variables = model, model.free_RVs, model.basic_RVs
+        refuse_discrete([rv.name for rv in free if pymc_priors.is_discrete(rv, variables)])
+        self._values = {rv: rv.type(name=rv.name) for rv in free}
+        self._values |= {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
+        self.observed = [self._constant(rv) for rv in model.observed_RVs]
+        self.loose_terms = [
+            f"the Potential {term.name} may be part of the prior" for term in model.potentials
+        ]
+        self.unsound_priors = [why for rv in free if (why := pymc_priors.doubt(rv, variables))]
+
+        shapes, parameters, walls = model.eval_rv_shapes(), [], []
+        for rv in free:
+            shape, transform = tuple(map(int, shapes[rv.name])), model.rvs_to_transforms[rv]
+            parameter, restricted = pymc_priors.parameter(rv, shape, transform, self._constant)
+            parameters.append(parameter)
+            if restricted:
+                self.unsound_priors.append(f"the prior of {rv.name} is restricted by its transform")
+                unreachable = pt.isnan(transform.forward(rv, *rv.owner.inputs)).any()
+                walls.append(pt.switch(unreachable, -np.inf, 0))
+        self.layout = Layout(parameters)
+        self._theta = pt.tensor("theta", shape=(self.layout.dim,), dtype="float64")
+
+        terms = conditional_logp(self._values)
+        prior = [terms[self._values[rv]] for rv in free] + self._of_values(walls)
+        likelihood = [terms[self._values[rv]] for rv in model.observed_RVs]
+        likelihood += self._of_values(model.potentials)
+        self._inside, harmless = self.layout.confined(self._theta, pt)
+        self._parts = self._at(harmless, [_total(prior), _total(likelihood)])
+        self.content = _content(self._parts)
+
+    def _of_values(self, graphs: list[Any]) -> list[Any]:
+        """With values in place of random variables."""
+        return list(replace_rvs_by_values(graphs, rvs_to_values=self._values)) if graphs else []
+
+    def _at(self, theta: Any, graphs: list[Any]) -> list[Any]:
+        """With the parameters taken from one point, and `pm.Data` fixed as it is now."""
+        arrays = self.layout.values(theta, pt)
+        given = {self._values[rv]: arrays[rv.name].astype(rv.dtype) for rv in self._model.free_RVs}
+        return graph_replace(graphs, given | _fixed_data(graphs), strict=False)
+
+    def _constant(self, expression: Any) -> Any:
+        """Its value, or None if it depends on a parameter."""
+        (graph,) = self._of_values([pt.as_tensor(expression)])
+        if {self._values[rv] for rv in self._model.free_RVs}.intersection(ancestors([graph])):
+            return None
+        graph = graph_replace(graph, _fixed_data([graph]), strict=False)
+        return np.array(graph.eval(mode=_UNCOMPILED), dtype=float)
+
+    def density(self) -> Density:
+        # A failed check must give -inf at its own point, and not raise for the whole batch.
+        unchecked = in2out(local_check_parameter_to_ninf_switch)
+        parts = rewrite_pregrad(rewrite_graph(self._parts, include=(), custom_rewrite=unchecked))
+        prior, likelihood = self.layout.guarded(self._inside, *parts, pt)
+        total = prior + likelihood
+        slopes = pt.grad(parts[0] + parts[1], self._theta, disconnected_inputs="ignore")
+        with_slopes = pt.concatenate([total[None], pt.switch(pt.isinf(total), 0, slopes)])
+        return Density(*map(self._batched, (prior, pt.stack([prior, likelihood]), with_slopes)))
+
+    def laws(self) -> list[Law] | None:
+        laws = [law for rv in self._model.free_RVs if (law := pymc_priors.law(rv))]
+        if len(laws) < len(self._model.free_RVs):
+            return None
+        return [Law(quantile, list(map(self._argument, given))) for quantile, *given in laws]
+
+    def _argument(self, expression: Any) -> Argument:
+        if (value := self._constant(expression)) is not None:
+            return value
+        (graph,) = self._at(self._theta, self._of_values([expression]))
+        return self._batched(graph, _UNCOMPILED)
+
+    def prior_draws(self, count: int) -> Array:
+        draws = pm.draw(self._model.free_RVs, count, random_seed=0, mode=_UNCOMPILED)
+        return self.layout.flattened(draws)
+
+    def _batched(self, graph: Any, mode: str | None = None) -> Batched:
+        points = pt.tensor("points", shape=(None, self.layout.dim), dtype="float64")
+        rows = vectorize_graph(graph, {self._theta: points})
+        function = pytensor.function([points], rows, mode=mode, trust_input=True)
+        block = most_points(self.width)
+
+        def at(points: Array) -> Array:
+            if len(points) <= block:
+                return function(np.ascontiguousarray(points))
+            return np.concatenate([at(points[i : i + block]) for i in range(0, len(points), block)])
+
+        with np.errstate(all="ignore"):
+            at(np.zeros((2, self.layout.dim)))  # Numba compiles at the first call
+        return at
+
+
+def _total(terms: list[Any]) -> Any:
+    return sum((term.sum() for term in terms), pt.constant(0.0, dtype="float64"))
+
+
+def _fixed_data(graphs: list[Any]) -> dict[Any, Any]:
+    shared = [each for each in ancestors(graphs) if isinstance(each, SharedVariable)]
+    if any(isinstance(each.get_value(), np.random.Generator) for each in shared):
+        raise ValueError("the model's density is random, as with a Minibatch, and cannot be raced")
+    return {each: each.type.constant_type(each.type, each.get_value()) for each in shared}
+
+
+def _content(graphs: list[Any]) -> Hashable:
+    places = {variable: place for place, variable in enumerate(ancestors(graphs))}
+
+    def described(variable: Any) -> Hashable:
+        if node := variable.owner:
+            return node.op, variable.index, *(places[each] for each in node.inputs)
+        return variable.signature() if isinstance(variable, Constant) else variable.type
+
+    return tuple(map(described, places))
