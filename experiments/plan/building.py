@@ -1,13 +1,14 @@
 """Make the estimator or problem that a config describes."""
 
 import inspect
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
 from ..checks import UserError, describe
 from .keys import unknown_key
-from .named import blamed, located, own_code
+from .named import MODEL, blamed, located, own_code
 from .objects import Packed, unpack
 
 _EXTRA_OF_LIBRARY = {
@@ -21,7 +22,6 @@ def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) ->
     """Call a config's `_target_` with its other keys. An error names the key."""
     if not (isinstance(spec, dict) and "_target_" in spec):
         return spec
-    code = own_code(spec)
     try:
         made = unpack(key, packed) if packed else _locate(spec["_target_"])
         if packed and not packed.is_class:
@@ -35,13 +35,9 @@ def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) ->
         for name in arguments:
             if taken is not None and name not in taken:
                 raise unknown_key(f"{key}.{name}", [f"{key}.{other}" for other in taken])
-        arguments |= {own.partition(".")[2]: located(own, name) for own, name in code.items()}
-        try:
-            return made(**arguments, **replaced)
-        except Exception as error:
-            if not code:
-                raise
-            raise blamed(*code.popitem(), error) from None
+        if code := own_code(spec):
+            return _around_code(partial(made, **arguments, **replaced), *code.popitem())
+        return made(**arguments, **replaced)
     except UserError:
         raise
     except Exception as error:
@@ -50,6 +46,18 @@ def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) ->
             raise UserError(f"{key} needs gridwalk's extra `{extra}`: {error}") from None
         named = str(error).split(" ")[0] in spec
         raise UserError(f"{key}.{error}" if named else f"{key}: {describe(error)}") from None
+
+
+def _around_code(make: Callable[..., Any], key: str, name: Any) -> Any:
+    """The problem of a model, or the prior of a density."""
+    code = located(key, name)
+    try:
+        made = make(**{key.partition(".")[2]: code})
+        if key == MODEL:
+            made.target(made.data)  # a model is read on first use, and its faults need its name
+    except Exception as error:
+        raise blamed(key, name, error) from None
+    return made
 
 
 def _locate(target: str) -> Any:

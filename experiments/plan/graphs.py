@@ -2,6 +2,7 @@
 
 Nothing here imports PyMC: whoever holds a model has imported it already.
 """
+# pyright: reportMissingImports=false
 
 import sys
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 
 
 def is_pymc_model(value: Any) -> bool:
-    return "pymc" in sys.modules and isinstance(value, sys.modules["pymc"].Model)
+    pymc = sys.modules.get("pymc")
+    return pymc is not None and isinstance(value, pymc.Model)
 
 
 def of_model(model: Any) -> list[Any]:
@@ -45,8 +47,8 @@ def _steps(outputs: list[Any]) -> list[Any]:
 
 
 def _source(variable: Any) -> Any:
-    from pytensor.compile import SharedVariable  # pyright: ignore[reportMissingImports]
-    from pytensor.graph import Constant  # pyright: ignore[reportMissingImports]
+    from pytensor.compile import SharedVariable
+    from pytensor.graph import Constant
 
     if variable.owner:
         return _operation(variable.owner.op), variable.index
@@ -57,8 +59,8 @@ def _source(variable: Any) -> Any:
 
 
 def _operation(op: Any) -> Any:
-    from pytensor.graph.op import HasInnerGraph  # pyright: ignore[reportMissingImports]
-    from pytensor.scan.op import Scan  # pyright: ignore[reportMissingImports]
+    from pytensor.graph.op import HasInnerGraph
+    from pytensor.scan.op import Scan
 
     if isinstance(op, HasInnerGraph):
         inner = _steps([*op.inner_inputs, *op.inner_outputs])

@@ -15,8 +15,8 @@ from .config import Spec
 from .fingerprint import Code, folder_of, is_built_in, of_target
 from .objects import Packed, unpack
 
-DENSITY = "prior.density"
-CODE_KEYS = {"problem": "problem.model", "prior": DENSITY}  # by config group
+MODEL, DENSITY = "problem.model", "prior.density"
+CODE_KEYS = {"problem": MODEL, "prior": DENSITY}  # by config group
 _KEY_OF_SETTING = {key.partition(".")[2]: key for key in CODE_KEYS.values()}
 
 
@@ -68,8 +68,11 @@ def located(key: str, name: Any) -> Any:
 def blamed(key: str, name: Any, error: Exception) -> UserError:
     """One line that says which model or density failed, and where in its own file."""
     subject, setting = f"{key}={name}" if isinstance(name, str) else key, key.partition(".")[2]
-    if isinstance(error, ValueError) and str(error).startswith(f"{setting} "):
-        return UserError(subject + str(error).removeprefix(setting))
+    first_word, _, rest = str(error).partition(" ")
+    if isinstance(error, ValueError) and first_word in (key, setting):
+        return UserError(f"{subject} {rest}")
+    if isinstance(error, ValueError) and str(error).startswith(f"the {setting}"):
+        return UserError(f"{subject}: {error}")
     package = path_of(name).partition(".")[0] if isinstance(name, str) else "__main__"
     places = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"

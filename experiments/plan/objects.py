@@ -57,7 +57,9 @@ def pack_code(key: str, given: Any) -> Packed:
             return Packed(path, spec, of_target(path), False, pickled, _constants(given))
         code = essence(given)
     except Exception as error:
-        raise UserError(f"{key} cannot go to another process: {describe(error)}") from None
+        raise UserError(
+            f"{key} cannot be read, or go to another process: {describe(error)}"
+        ) from None
     return Packed(name, {"_target_": f"__main__.{code.mark}"}, code, False, pickled, {})
 
 

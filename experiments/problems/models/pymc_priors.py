@@ -122,7 +122,8 @@ def _same(transform: Any, usual: Any, rv: Any) -> bool:
     if isinstance(transform, IntervalTransform) and isinstance(usual, IntervalTransform):
         ends = (each.args_fn(*rv.owner.inputs) for each in (transform, usual))
         return all(
-            given is own or (given is not None and own is not None and equal_computations([given], [own]))
+            given is own
+            or (given is not None and own is not None and equal_computations([given], [own]))
             for given, own in zip(*ends)
         )
     return type(transform) is type(usual)
