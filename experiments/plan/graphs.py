@@ -17,18 +17,11 @@ def is_pymc_model(value: Any) -> bool:
 
 def of_model(model: Any) -> list[Any]:
     """The graph of the log density has the data, the transforms and any custom logp."""
-    variables = [*model.basic_RVs, *model.potentials, *model.deterministics]
-    names = [variable.name for variable in variables]
+    kinds = (model.free_RVs, model.observed_RVs, model.potentials)
+    names = [[variable.name for variable in kind] for kind in kinds]
     labels = {name: model.coords[name] for name in sorted(model.coords)}
-    graphs = [*model.value_vars, *model.logp(sum=False), *variables]
-    return [
-        type(model),
-        names,
-        labels,
-        model.named_vars_to_dims,
-        len(model.free_RVs),
-        _steps(graphs),
-    ]
+    graphs = [*model.value_vars, *model.logp(sum=False)]
+    return [type(model), names, labels, model.named_vars_to_dims, _steps(graphs)]
 
 
 def _steps(outputs: list[Any]) -> list[Any]:
@@ -65,4 +58,7 @@ def _operation(op: Any) -> Any:
     if isinstance(op, HasInnerGraph):
         inner = _steps([*op.inner_inputs, *op.inner_outputs])
         return type(op).__name__, inner, op.info if isinstance(op, Scan) else None
+    # An op caches things as it runs. Its library's `__props__` are all that shapes its results.
+    if type(op).__module__.partition(".")[0] in ("pytensor", "pymc") and "__props__" in dir(op):
+        return type(op).__name__, [_operation(getattr(op, name)) for name in op.__props__]
     return op
