@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...methods.interface import Array, Target
+from ..checks import MAX_BUDGET, whole
+
+REFERENCE_BUDGET = 1_000_000
 
 
 class NoTruth(ValueError):
@@ -46,7 +49,8 @@ class Problem:
     """Draws data sets, poses each as a `Target` and may know its true answer.
 
     A data set is any object. A problem with a single one puts it in `data`, and needs no
-    `simulate`. What `truth` leaves out, gridwalk tries to work out.
+    `simulate`. What `truth` leaves out, gridwalk tries to work out, with `reference_budget`
+    evaluations for each long run; 0 turns that off.
 
     If p(D) means nothing, `no_evidence` says why, as in "the prior of sigma is improper". The
     prior then need not integrate to 1, and no log p(D) or Bayes factor is ever shown.
@@ -54,6 +58,7 @@ class Problem:
 
     data: Any = None
     no_evidence: str = ""
+    reference_budget: int = REFERENCE_BUDGET
 
     @cached_property
     def fixed(self) -> bool:
@@ -81,7 +86,10 @@ class Problem:
         return data
 
     def successes_and_trials(self, data: Any) -> tuple[float, float] | None:
-        """The columns z and n, where the data has successes and trials."""
+        """The columns z and n, where the data has successes and trials.
+
+        p(D) is then that of the sequence, without a binomial coefficient.
+        """
         return None
 
 
@@ -94,6 +102,7 @@ class _Plain(Problem):
         vars(self).update(own)
         self.data = getattr(plain, "data", None)
         self.no_evidence = getattr(plain, "no_evidence", "")
+        self.reference_budget = getattr(plain, "reference_budget", REFERENCE_BUDGET)
         self.fixed = bool(getattr(plain, "fixed", "simulate" not in own))
 
 
@@ -104,6 +113,7 @@ def as_problem(candidate: Any) -> Problem:
     problem = candidate if isinstance(candidate, Problem) else _Plain(candidate)
     if "target" not in vars(problem) and type(problem).target is Problem.target:
         raise ValueError(f"the problem {type(candidate).__name__} has no target(data)")
+    whole("the problem's reference_budget", problem.reference_budget, 0, MAX_BUDGET)
     return problem
 
 

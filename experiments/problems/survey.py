@@ -8,8 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
+from .free_scale import FreeScale
 from .interface import Array
 
 TOLERANCE = 0.05  # nats and sds: well under the smallest usual slip, log √2
@@ -26,7 +27,7 @@ class Unsurveyable(Exception):
 
 
 class Survey:
-    """Works on a free scale u: the logit between two bounds, and the log distance from one.
+    """Works on the free scale u.
 
     `starts` are points where the mass may be, and `points` is the size of each lattice.
     """
@@ -40,45 +41,28 @@ class Survey:
         rng: np.random.Generator,
     ) -> None:
         self._log_density, self._points, self._rng = log_density, points, rng
-        self._low, self._high = bounds.T
-        self._sides = np.isfinite(bounds).sum(axis=1)
-        self._dim = len(bounds)
+        self._scale, self._dim = FreeScale(bounds), len(bounds)
         scattered = rng.normal(size=(256, self._dim)) * np.geomspace(0.3, 10, 256)[:, None]
-        self._starts = self._free(starts)
+        self._starts = self._scale.free_inside(starts)
         sizes = self._starts if len(self._starts) else np.zeros((1, self._dim))
         self._farthest = np.median(sizes, axis=0).clip(0) + _FARTHEST
         self._starts = np.vstack([self._starts, scattered])
         self._settle(self._starts[:: max(1, 2 * len(self._starts) // points)])
         self._integrate()
 
-    def _free(self, theta: Array) -> Array:
-        """Of those points that are inside the bounds."""
-        theta = theta[((self._low < theta) & (theta < self._high)).all(axis=1)]
-        above = np.where(np.isfinite(self._low), np.log(theta - self._low), 0)
-        below = np.where(np.isfinite(self._high), np.log(self._high - theta), 0)
-        return np.choose(self._sides, [theta, above + below, above - below])
-
-    def _place(self, u: Array) -> tuple[Array, Array, Array]:
-        """θ, its distance from the nearest bound, and log |dθ/du|."""
-        between = (self._high - self._low) * expit(-abs(u))
-        gap = np.choose(self._sides, [np.full(u.shape, np.inf), np.exp(u), between])
-        from_low = np.where(self._sides == 2, u < 0, np.isfinite(self._low))
-        theta = np.where(self._sides, np.where(from_low, self._low + gap, self._high - gap), u)
-        log_slopes = np.choose(self._sides, [np.zeros(u.shape), u, np.log(gap * expit(abs(u)))])
-        return theta, gap, log_slopes.sum(axis=1)
-
     def _beyond(self, u: Array, margin: float = 0.0) -> NDArray[np.bool_]:
         """Whether a point is within `margin` of where θ is too large, or too near a bound."""
-        theta, gap, _ = self._place(u)
+        theta, gap = self._scale.place(u)
         too_near = np.log(gap) < np.maximum(_NEAREST, np.log(1e-15 * np.abs(theta))) + margin
-        return (too_near | ((self._sides == 1) & (u > self._farthest - margin))).any(axis=1)
+        too_far = (self._scale.sides == 1) & (u > self._farthest - margin)
+        return (too_near | too_far).any(axis=1)
 
     def _at(self, u: Array) -> Array:
         """The log density of u."""
         values, usable = np.full(len(u), -np.inf), ~self._beyond(u)
-        theta, _, log_slope = self._place(u[usable])
+        theta, gap = self._scale.place(u[usable])
         try:
-            values[usable] = self._log_density(theta) + log_slope
+            values[usable] = self._log_density(theta) + self._scale.log_slope(gap)
         except (ValueError, ArithmeticError):  # such as NaN far out in a tail, where no method goes
             raise Unsurveyable from None
         if not (values < np.inf).all():
@@ -135,7 +119,7 @@ class Survey:
         # By Markov's inequality, four estimates are all 5 nats too high once in 5e8 times.
         self.least_log_mass = float(log_masses.min()) - min(self.error, 5)
 
-        theta = self._place(u)[0]
+        theta = self._scale.place(u)[0]
         weights = softmax(log_weights, axis=1).ravel() / _LATTICES
         self._peak, self._height = u[values.argmax()], values.max()
         origin = theta[values.argmax()]
@@ -162,7 +146,7 @@ class Survey:
         if not (self.converged and self._tails_end):
             return False
         given = [] if probes is None else [probes]
-        spots = self._free(np.vstack([*given, self.mean, np.zeros(self._dim)]))
+        spots = self._scale.free_inside(np.vstack([*given, self.mean, np.zeros(self._dim)]))
         steps = np.geomspace(1e-12, 3, 48)[:, None] * self._rng.normal(size=(48, self._dim))
         around = (np.vstack([spots, self._peak])[:, None] + steps @ self._shape.T).reshape(
             -1, self._dim

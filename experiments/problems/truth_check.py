@@ -56,7 +56,7 @@ def check_posterior(target: Target, truth: Truth, draws: Array, rng: np.random.G
     claimed = np.nan if truth.log_evidence is None else truth.log_evidence
     tolerance = TOLERANCE + 3 * truth.accuracy + survey.rounding
     if survey.least_log_mass > claimed + tolerance:
-        raise _disagreement("log p(D) =", survey.log_mass, claimed)
+        raise disagreement("log p(D) =", survey.log_mass, claimed)
     if not survey.converged:
         return
 
@@ -87,15 +87,15 @@ def check_posterior(target: Target, truth: Truth, draws: Array, rng: np.random.G
     if not (too_wide.any() or is_a_slip()):
         return
     if too_little:
-        raise _disagreement("log p(D) =", survey.log_mass, claimed)
+        raise disagreement("log p(D) =", survey.log_mass, claimed)
     if wrong_mean.any():
         i = wrong_mean.argmax()
-        raise _disagreement(f"{target.names[i]} a mean of", survey.mean[i], mean.item(i))
+        raise disagreement(f"{target.names[i]} a mean of", survey.mean[i], mean.item(i))
     i = wrong_sd.argmax()
-    raise _disagreement(f"{target.names[i]} an sd of", survey.sd[i], sd.item(i))
+    raise disagreement(f"{target.names[i]} an sd of", survey.sd[i], sd.item(i))
 
 
-def _disagreement(what: str, found: float, given: float) -> ValueError:
+def disagreement(what: str, found: float, given: float) -> ValueError:
     digits = 4 + int(np.log10(1 + abs(given / (found - given))))
     return ValueError(
         f"the problem's density and its truth disagree: prior × likelihood gives {what} "

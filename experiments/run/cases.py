@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from ...methods.interface import Target
 from ..checks import UserError, describe
 from ..problems.interface import NoTruth, Problem, Truth, checked_truth
+from ..problems.reference.completion import is_incomplete, without_evidence
+from .observations import data_id, number_of
 
 _KEPT_CASES = 50_000
 
@@ -23,11 +25,19 @@ def stream(key: str, replicate: int) -> np.random.Generator:
 class Group(NamedTuple):
     name: str | None
     problem: Problem
-    key: str  # covers the problem's settings and the seed
+    settings: str  # a hash of the problem's
+    key: str  # covers those and the seed
     trials: float  # for problems that do not report their own counts
 
     def simulate(self, replicate: int) -> Any:
         return own_copy(self.problem.simulate(stream(self.key, replicate)))
+
+    def identify(self, values: Any, replicate: int) -> int | None:
+        """Drawn values that show nothing count as different in each replicate."""
+        number = data_id(values)
+        if number is None and not self.problem.fixed:
+            return number_of(f"{self.key} {replicate}".encode())
+        return number
 
 
 def own_copy(data: Any) -> Any:
@@ -38,10 +48,13 @@ def own_copy(data: Any) -> Any:
     return copy.deepcopy(data)
 
 
+def _is_numbers(data: Any) -> bool:
+    return type(data) is np.ndarray and data.dtype == float
+
+
 def _mark(data: Any, unit: int) -> Hashable:
     """Equal data sets share one true answer, where that is easy to see."""
-    is_numbers = type(data) is np.ndarray and data.dtype == float
-    return (data.shape, data.tobytes()) if is_numbers else unit
+    return (data.shape, data.tobytes()) if _is_numbers(data) else unit
 
 
 def repeats_itself(group: Group) -> bool:
@@ -57,13 +70,24 @@ class Case(NamedTuple):
     truth: Truth
     successes: float
     trials: float
+    data_id: int | None
+
+
+class Unanswered(NamedTuple):
+    """A data set whose truth is missing, wholly or in part."""
+
+    group: Group
+    replicate: int
+    mark: int | None  # tells it from the problem's other data sets, whatever the seed
+    target: Target
+    given: Truth
 
 
 class Cases:
     """The cases of a cell, kept for its other methods and budgets."""
 
-    def __init__(self, groups: list[Group]) -> None:
-        self.groups = groups
+    def __init__(self, groups: list[Group], complete: Callable[[Unanswered], Truth]) -> None:
+        self.groups, self._complete = groups, complete
         self._of_unit: dict[int, Case] = {}
         self._of_data: dict[Hashable, Case] = {}
 
@@ -87,22 +111,28 @@ class Cases:
                 data = self.groups[index].simulate(replicate)
                 keys[unit] = key = index, _mark(data, unit)
                 if key not in of_data:
-                    new.setdefault(index, {})[key] = data
-        for index, datasets in new.items():
-            of_data.update(zip(datasets, _pose(self.groups[index], list(datasets.values()))))
+                    new.setdefault(index, {}).setdefault(key, (replicate, data))
+        for index, drawn in new.items():
+            group = self.groups[index]
+            truths = group.problem.truths([data for _, data in drawn.values()])
+            for (key, (replicate, data)), truth in zip(drawn.items(), truths, strict=True):
+                of_data[key] = self._posed(group, replicate, data, truth)
         of_unit.update({unit: of_data[key] for unit, key in keys.items()})
         return [of_unit[unit] for unit in units]
 
-
-def _pose(group: Group, datasets: list[Any]) -> list[Case]:
-    problem, cases = group.problem, []
-    for data, truth in zip(datasets, problem.truths(datasets), strict=True):
+    def _posed(self, group: Group, replicate: int, data: Any, given: Truth | None) -> Case:
+        problem = group.problem
         target, counts = problem.target(data), problem.successes_and_trials(data)
         if not isinstance(target, Target):
             raise ValueError(f"the problem's target() returned {type(target).__name__}")
+        truth = checked_truth(given, target.dim)
+        if problem.reference_budget and is_incomplete(truth, problem.no_evidence):
+            mark = group.identify(data if _is_numbers(data) else None, replicate)
+            truth = self._complete(Unanswered(group, replicate, mark, target, truth))
+        if problem.no_evidence:
+            truth = without_evidence(truth, problem.no_evidence)
         counts = (np.nan, group.trials) if counts is None else counts
-        cases.append(Case(target, checked_truth(truth, target.dim), *counts))
-    return cases
+        return Case(target, truth, *counts, group.identify(problem.observed(data), replicate))
 
 
 def blamed(error: Exception) -> UserError:

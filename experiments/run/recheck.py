@@ -22,7 +22,7 @@ _TOLERANCE = 1e-7  # another processor may round differently
 
 def refuse_changed_numbers(jobs: Sequence[Job], store: Store) -> None:
     rows = read_rows(store, store.parts.all())
-    has_numbers = rows[[f"{quantity}_error" for quantity in QUANTITIES]].notna().any(axis=1)
+    has_numbers = rows[list(ANSWERS)].notna().any(axis=1) & (rows["status"] != "failed")
     rows = rows[has_numbers].drop_duplicates("task").set_index("task")
     wanted = {task.key for job in jobs for task in job.tasks}
     # For each problem and method, this command's own cheapest task, or else the study's.
@@ -34,7 +34,7 @@ def refuse_changed_numbers(jobs: Sequence[Job], store: Store) -> None:
         names = [group.name for group in job.groups]
         index = names.index(stored["group"]) if len(names) > 1 else 0
         unit = int(stored["replicate"]) * len(names) + index
-        if culprit := _changed(job, task, unit, stored):
+        if culprit := _changed(job, store, task, unit, stored):
             raise UserError(
                 f"{culprit} no longer gives the numbers that are stored in {store.name}, so "
                 "something that it depends on has changed; choose another out"
@@ -74,9 +74,9 @@ def _made_from(packed: Packed, spec: Spec) -> str:
     return spec["_target_"] if packed.is_class else str(spec)
 
 
-def _changed(job: Job, task: Task, unit: int, stored: Any) -> str | None:
+def _changed(job: Job, store: Store, task: Task, unit: int, stored: Any) -> str | None:
     def again() -> dict[str, Any]:
-        rows = WORKER.do("recompute", job, task, unit, timeout=job.config["timeout"])
+        rows = WORKER.do("recompute", job, store, task, unit, timeout=job.config["timeout"])
         return {name: rows[name][0] for name in (*_ESTIMATED, *TRUE_ANSWERS, "timed_out")}
 
     def same(one: Any, other: Any, names: Sequence[str]) -> bool:

@@ -99,7 +99,7 @@ class Race:
             "seconds_alone": alone,
             "timed_out": timed_out,
             "task": [self.task] * len(units),
-            "data_id": [None] * len(units),
+            "data_id": [case.data_id for case in posed],
             "names": [
                 json.dumps(case.target.names) if replicate == 0 else None
                 for case, (_, replicate) in zip(posed, places)

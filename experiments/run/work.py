@@ -6,6 +6,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from ..store.journal import write_piece
 from .attempts import Caller, Guard
 from .cases import Cases, Group, blamed, repeats_itself
 from .reads import Reads
+from .references import References
 from .task import Batch, Race, run_task
 
 _SAVE_EVERY = 1.0  # seconds
@@ -36,7 +38,8 @@ _CHECKED_DATA_SETS = 3
 class Work:
     def __init__(self, guard_of: Callable[[str], Guard] = lambda _: Guard()) -> None:
         self._guard_of, self._reads = guard_of, Reads()
-        self._cases: tuple[str, Cases] | None = None
+        self._groups: tuple[str, list[Group]] | None = None
+        self._cases: tuple[tuple[str, Path], Cases] | None = None
 
     def check(self, jobs: list[Job]) -> None:
         """Building the estimators also compiles them, once, before a launcher starts workers."""
@@ -46,15 +49,15 @@ class Work:
                 with _contained():
                     _estimator(job, name)
         for job in {job.cases: job for job in jobs}.values():
-            cases = self._cases_of(job)
+            cases = Cases(self._groups_of(job), lambda case: case.given)  # the rest can wait
             if plug_ins(job.config["problem"]):
                 _check_against_itself(cases.groups[0])
             cases.get([0])
 
-    def recompute(self, job: Job, task: Task, unit: int) -> Rows:
+    def recompute(self, job: Job, store: Store, task: Task, unit: int) -> Rows:
         self._reads.watch(job)
         with _contained():
-            return self._race(job, task).batched(range(unit, unit + 1)).rows
+            return self._race(job, store, task).batched(range(unit, unit + 1)).rows
 
     def run(self, job: Job, store: Store, threads: int | None) -> None:
         self._reads.watch(job)
@@ -69,22 +72,29 @@ class Work:
             with store.lock(task.key):
                 self._complete(store, job, task, threads)
 
-    def _cases_of(self, job: Job) -> Cases:
-        if self._cases is None or self._cases[0] != job.cases:
-            self._cases = job.cases, Cases(_groups(job))
+    def _groups_of(self, job: Job) -> list[Group]:
+        """Building a problem may compile a model."""
+        if self._groups is None or self._groups[0] != job.cases:
+            self._groups = job.cases, _groups(job)
+        return self._groups[1]
+
+    def _cases_of(self, job: Job, store: Store) -> Cases:
+        if self._cases is None or self._cases[0] != (job.cases, store.folder):
+            cases = Cases(self._groups_of(job), References(job, store).complete)
+            self._cases = (job.cases, store.folder), cases
         return self._cases[1]
 
-    def _race(self, job: Job, task: Task) -> Race:
+    def _race(self, job: Job, store: Store, task: Task) -> Race:
         estimator, guard = _estimator(job, task.method), self._guard_of(task.key)
         caller = Caller(estimator, task.budget, job.config["gradient_cost"], guard)
         method = [task.method, identity(job.config["methods"][task.method])]
         kept = job.units_with_draws, job.config["draws"]["size"]
-        return Race(caller, self._cases_of(job), task.key, method, *kept)
+        return Race(caller, self._cases_of(job, store), task.key, method, *kept)
 
     def _complete(self, store: Store, job: Job, task: Task, threads: int) -> None:
         with _contained():
             for units in store.missing(job, task):
-                race = self._race(job, task)
+                race = self._race(job, store, task)
                 for batches in _in_pieces(run_task(race, units, threads), race.caller.guard):
                     self._reads.record(job, store)
                     _save(store, job, task, batches)
@@ -117,8 +127,9 @@ def _groups(job: Job) -> list[Group]:
             problem = as_problem(built)
         except ValueError as error:
             raise blamed(error) from None
-        key = digest(names, identity(spec | own), name, job.config["seed"])
-        groups.append(Group(name, problem, key, trials))
+        settings = names, identity(spec | own), name
+        key = digest(*settings, job.config["seed"])
+        groups.append(Group(name, problem, digest(*settings), key, trials))
     return groups
 
 

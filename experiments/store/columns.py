@@ -53,13 +53,13 @@ class Rows(Scores):
     seconds_alone: Real
     timed_out: Real
     task: Text
-    data_id: Text  # equal where the observed values are; empty if the problem shows none
+    data_id: Whole  # equal where the observed values are; empty if the problem shows none
     names: Text  # JSON, in the first replicate
     sketch: Text  # JSON, in the first unit
 
 
 KINDS: dict[str, str] = {name: kind.__metadata__[0] for name, kind in Rows.__annotations__.items()}
-INTERNAL = ["by_parameter", "names", "sketch"]  # other tables show these; `Study.runs` does not
+INTERNAL = ["by_parameter", "data_id", "names", "sketch"]  # for other tables, and not `Study.runs`
 
 STATUSES = ("ok", "unreliable", "failed", "skipped")
 QUANTITIES = ("mean", "sd", "hdi", "log_evidence")

@@ -22,9 +22,10 @@ from .contents import TABLES
 from .manifest import FORMAT_VERSION, Manifest, empty, with_jobs
 from .pieces import Shelf, gaps, merged
 
-RUNS = "runs.parquet"
+RUNS, TRUTHS = "runs.parquet", "truths"
 CSV_FILES = tuple(f"{name}.csv" for name in TABLES)
-OUR_NAMES = ("manifest.json", RUNS, *CSV_FILES, "report.html", "findings.md", "figures", "draws")
+_FOLDERS = ("figures", "draws", TRUTHS)
+OUR_NAMES = ("manifest.json", RUNS, *CSV_FILES, "report.html", "findings.md", *_FOLDERS)
 _last_read: dict[Path, tuple[Any, Manifest]] = {}
 
 

@@ -19,7 +19,8 @@ _OWN_TRUTH = {
     "truth_source": "from the problem",
     "log_evidence_floor": lambda table: table["floor"],
 }
-_NEW_IN_3 = {"summary": _OWN_TRUTH | {"without_truth": 0}}
+_APART = "mean_spread", "log_evidence_spread", "mean_disagreement", "log_evidence_disagreement"
+_NEW_IN_3 = {"summary": _OWN_TRUTH | {"without_truth": 0} | dict.fromkeys(_APART, _NOTHING)}
 
 
 def of_manifest(written: dict[str, Any]) -> Manifest:
@@ -49,7 +50,7 @@ def _manifest_from_1(old: dict[str, Any]) -> dict[str, Any]:
 
 def of_rows(rows: "DataFrame") -> "DataFrame":
     if "truth" not in rows:
-        rows = rows.assign(**_OWN_TRUTH, data_id=None)
+        rows = rows.assign(**_OWN_TRUTH, data_id=_NOTHING)
     if "sd_factor" in rows:
         return rows
     # Format 1 has the first parameter's sd, and of the others only the worst distance.

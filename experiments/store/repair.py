@@ -4,6 +4,7 @@ from .damage import Damaged, set_aside, verified
 from .draws import check_draws
 from .folder import CSV_FILES, RUNS, Store
 from .manifest import expects_runs
+from .truths import read_truth, stored_truths
 
 
 def forget_damaged(store: Store) -> list[str]:
@@ -21,6 +22,12 @@ def forget_damaged(store: Store) -> list[str]:
             except Damaged as damage:
                 found.append(f"{damage.what}; what it held is computed again")
                 set_aside(store, str(piece.path))
+        for path in stored_truths(store):
+            try:
+                read_truth(store, path)
+            except Damaged as damage:
+                found.append(f"{damage.what}; that truth is worked out again when it is needed")
+                set_aside(store, str(path))
         manifest = store.manifest()
         try:
             if expects_runs(manifest):

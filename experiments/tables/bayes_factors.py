@@ -1,11 +1,12 @@
-"""bayes_factors.csv: each prior against each other one, on the same given data."""
+"""bayes_factors.csv: each model or prior against each other one, on the same given data."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from .cells import label, with_given_data
+from ..plan.config import COUNTS, SUCCESSES, TUNABLE
+from .cells import label
 
 COLUMNS = [
     *("cell", "budget", "method", "numerator", "denominator", "status", "bayes_factor"),
@@ -13,6 +14,45 @@ COLUMNS = [
     *("true_log_bayes_factor", "ok_share", "note"),
 ]
 _WORST_FIRST = ("failed", "unreliable")
+_OF_THE_RUN = re.compile(rf"(group|seed|gradient_cost|{TUNABLE}|methods\..*|data\..*)$")
+_OF_A_PRIOR = re.compile(r"prior\.|problem.*(prior|conc)")
+_NAMED_APART = ("problem", "prior", "case", "dim", *COUNTS)
+
+
+def _families(runs: pd.DataFrame, cells: pd.DataFrame, from_file: bool) -> pd.Series:
+    """A number for each cell that has company: others on the same data, that were run alike."""
+    by_cell = runs.groupby("cell")
+    has_counts, ids = by_cell[SUCCESSES].count() > 0, by_cell["data_id"]
+    given = cells[SUCCESSES].notna()
+    keys = list(map(str, cells))
+    if from_file or not ids.count().any():
+        # A file is the same data under any problem. Earlier formats show only the counts.
+        model = ["prior", "case", *filter(_OF_A_PRIOR.match, keys), *["problem", "dim"] * from_file]
+        alike = cells[given].drop(columns=model, errors="ignore")
+    else:
+        # Problems with counts leave out the binomial coefficient, which others may keep.
+        alike = cells[list(filter(_OF_THE_RUN.match, keys))]
+        alike = alike.assign(has_counts=has_counts, data_id=ids.first())
+        alike = alike[(ids.nunique() == 1) & (given | ~has_counts)]
+    family = alike.groupby(list(alike), dropna=False).ngroup()
+    return family[family.duplicated(keep=False)]
+
+
+def _names(cells: pd.DataFrame, family: pd.Series) -> dict[object, str]:
+    differs = cells.groupby(family).nunique().max() > 1
+    settings = [
+        key
+        for key in map(str, cells)
+        if _OF_A_PRIOR.match(key) or (differs[key] and key not in _NAMED_APART)
+    ]
+    several = cells["problem"].nunique() > 1
+
+    def name(row: pd.Series) -> str:
+        parts = [row["problem"]] * (several or pd.isna(row["prior"])) + [row["prior"]]
+        arguments = re.sub(r"(^|, )(prior|problem)\.", r"\1", label(row, settings))
+        return f"{' '.join(filter(pd.notna, parts))}({arguments})".removesuffix("()")
+
+    return {cell: name(row) for cell, row in cells.iterrows()}
 
 
 def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame, from_file: bool) -> pd.DataFrame:
@@ -20,27 +60,15 @@ def bayes_factors(runs: pd.DataFrame, cells: pd.DataFrame, from_file: bool) -> p
 
     It is left blank unless both of its evidences are `ok`.
     """
-    settings = [
-        key for key in map(str, cells) if re.search(r"^prior\.|^problem.*(prior|conc)", key)
-    ]
-    # A file is the same data under any problem; given counts are only for as many coins.
-    model = ["prior", "case", *settings, *["problem", "dim"] * from_file]
-    same = [key for key in cells.columns if key not in model]
-    given = with_given_data(cells)
-    family = given.groupby(same, dropna=False).ngroup()
-    given = given[family.duplicated(keep=False)]
-    if given.empty:
+    family = _families(runs, cells, from_file) if len(cells) > 1 else pd.Series()
+    if family.empty:
         return pd.DataFrame(columns=COLUMNS).astype({"cell": int, "budget": int})
-    several = given["problem"].nunique() > 1
-
-    def name(row: pd.Series) -> str:
-        parts = [row["problem"]] * (several or pd.isna(row["prior"])) + [row["prior"]]
-        arguments = re.sub(r"\b(prior|problem)\.", "", label(row, settings))
-        return f"{' '.join(filter(pd.notna, parts))}({arguments})".removesuffix("()")
-
-    names = {cell: name(row) for cell, row in given.iterrows()}
-    rows = runs[runs["cell"].isin(given.index) & ~runs["omitted"].str.contains("log_evidence")]
-    rows = rows[rows["status"] != "skipped"]
+    names = _names(cells.loc[family.index], family)
+    rows = runs[runs["cell"].isin(family.index) & (runs["status"] != "skipped")]
+    # A failure is listed too, unless the problem has no p(D) at all.
+    estimated = rows["log_evidence"].notna()
+    failed = (rows["status"] == "failed") & estimated.groupby(rows["cell"]).transform("any")
+    rows = rows[estimated | failed | ~rows["omitted"].str.contains("log_evidence")]
     share = (rows["status"] == "ok").groupby([rows["cell"], rows["budget"], rows["method"]])
     rows = rows.assign(ok_share=share.transform("mean")).query("replicate == 0")
     rows = rows.assign(family=rows["cell"].map(family), numerator=rows["cell"].map(names))

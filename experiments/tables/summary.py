@@ -10,6 +10,7 @@ from scipy.special import bdtr, stdtrit
 
 from ...methods.interface import Array
 from ..store.columns import ANSWERS, FLOORS, QUANTITIES, STATUSES, TRUE_ANSWERS, TRUTH_KINDS
+from .disagreement import SPREADS, disagreements
 
 Mask = NDArray[np.bool_]
 BY = ["cell", "budget", "method"]
@@ -24,12 +25,12 @@ def losses(runs: pd.DataFrame, quantity: str) -> Array:
 
 
 def silent_failures(runs: pd.DataFrame) -> pd.Series:
-    """Whether each row is `ok`, and so far off that it would mislead."""
-    nats = runs["log_evidence_error"]
+    """Whether each row is `ok`, and so far off that it would mislead, whatever the truth's error."""
+    floor, nats = runs["floor"], runs["log_evidence_error"] - runs["log_evidence_floor"]
     wrong = (
-        (runs["mean_error"] > 0.5)
-        | (runs["sd_factor"] > 1.5)
-        | (runs["hdi_error"] > 1)
+        (runs["mean_error"] > 0.5 + floor)
+        | (runs["sd_factor"] > 1.5 * (1 + floor))
+        | (runs["hdi_error"] > 1 + runs["hdi_floor"])
         | (nats > 1)
         | ((nats > 0.1) & (nats > 5 * runs["log_evidence_se"]))
     )
@@ -44,7 +45,10 @@ def _constant(grouped: Any, columns: list[str]) -> Mask:
 
 
 def _same_data(grouped: Any) -> Mask:
-    return _constant(grouped, ["true_mean", "true_log_evidence"])
+    """By the truth where there is one, since it also tells apart data that shows nothing."""
+    truths = ["true_mean", "true_log_evidence"]
+    has_a_truth = grouped[truths].count().to_numpy().any(axis=1)
+    return _constant(grouped, truths) & (has_a_truth | _constant(grouped, ["data_id"]))
 
 
 def _repeats_itself(grouped: Any) -> Mask:
@@ -146,8 +150,10 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     medians = grouped[
         [*answers, "log_evidence_se", "acceptance", "ess", *dict.fromkeys(FLOORS.values())]
     ].median()
-    # A median over different posteriors means nothing.
-    medians.loc[~_same_data(grouped), answers] = np.nan
+    apart = disagreements(runs).reindex(list(medians.index))
+    medians[list(apart)] = apart.to_numpy()
+    # A median or a spread over different posteriors means nothing.
+    medians.loc[~_same_data(grouped), [*answers, *SPREADS]] = np.nan
     columns |= {str(name): values.to_numpy() for name, values in medians.items()}
     columns |= {name: grouped[name].mean().to_numpy() for name in ("evaluations", "gradients")}
     columns |= _times(runs, grouped) | _truths(runs, group)

@@ -1,0 +1,1 @@
+"""Truths for problems that give none: by quadrature, or from two methods that agree."""
