@@ -49,7 +49,7 @@ def named(*models):
     return sweep(problem="numpy", **{"problem.model": [f"mine.{m}" for m in models]}, **QUICK)
 
 
-def test_named_models_are_swept_and_never_pooled_once_changed(monkeypatch):
+def test_named_models_are_swept_and_never_pooled_once_changed():
     runs = named("five", "from_file").runs.query("replicate == 0")
     assert runs["problem.model"].tolist() == ["mine.five", "mine.from_file"]
     assert runs["log_evidence"].tolist() == pytest.approx(betaln([6, 10], 4), abs=0.02)
@@ -121,6 +121,7 @@ def test_a_function_of_one_point_is_refused(part, function):
         estimate("metropolis", target=target)
 
 
+@pytest.mark.slow
 def test_a_target_resumes_after_use_until_its_data_changes():
     def target(y):
         return Target(PLANE, normal, lambda theta, y: normal(y - theta), data=y)
@@ -134,6 +135,7 @@ def test_a_target_resumes_after_use_until_its_data_changes():
         sweep(problem={"near": target([1, 2.5])}, **QUICK)
 
 
+@pytest.mark.slow
 def test_a_density_draws_its_own_data_and_serves_each_group_of_a_file():
     runs = sweep(prior=lambda theta: theta > 0.9, n=1e9, **QUICK | {"replicates": 5}).runs
     assert runs["z"].nunique() == 5 and runs["z"].min() > 0.9e9

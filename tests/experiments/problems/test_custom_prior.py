@@ -57,6 +57,7 @@ def test_infinite_and_vanishing_ends_agree_with_the_closed_form(a, b):
         assert_agree(answer(custom, z, n), answer(Beta(a, b), z, n))
 
 
+@pytest.mark.slow
 def test_a_spike_on_a_slab_agrees_with_the_closed_form():
     weights, a, b = [0.3, 0.7], [3.1e6, 2], [6.9e6, 2]
     custom = Custom(lambda theta: stats.beta.pdf(theta[:, None], a, b) @ weights)
@@ -95,6 +96,7 @@ def test_a_billion_flips_in_a_gap_pile_up_at_its_edge(staircase):
     assert log_evidence == pytest.approx(at_edge - np.log(rate), rel=0, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pole", [0.3, 0.5])
 def test_a_pole_inside_against_mpmath(pole):
     def integral(weight):  # over the root of the distance, which has no pole
@@ -121,6 +123,7 @@ def test_draws_follow_the_prior(staircase):
         assert (np.abs(counts - size * shares) <= 4 * error).all() == follows
 
 
+@pytest.mark.slow
 def test_its_target_transform_and_truth_agree(staircase):
     coins = Coins(staircase, n=[12, 1000], z=[8, 500])
     check_problem(coins, coins.simulate(np.random.default_rng(0)))
