@@ -50,8 +50,8 @@ class Namer:
 
     def carried(self, key: str, given: Any, name: str | None = None) -> Carried:
         packed = pack_code(key, given)
-        name = name or packed.name or (given.name if is_pymc_model(given) else "")
-        carried = Carried(self._free(name, stem=name or key.partition(".")[2]))
+        wanted = name or packed.name or (str(given.name) if is_pymc_model(given) else "")
+        carried = Carried(self._free(wanted, stem=wanted or key.partition(".")[2]))
         carried.packed = packed
         self._taken.add(carried)
         return carried

@@ -4,10 +4,11 @@ The rule is Lobatto's, whose nodes include a panel's ends, so that no step can h
 Masses are kept as logarithms, since the data may lie where the prior has almost none.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import Legendre
+from numpy.typing import NDArray
 from scipy.special import log_expit, logit
 
 from .axes import EPSILON, LogDensity
@@ -46,7 +47,7 @@ class Panels(NamedTuple):
     doubt: Array  # the share of a panel's mass on which it and its halves disagree
     log_bound: Array  # of the mass that a steep likelihood may hide from the nodes
 
-    def pick(self, chosen: Array) -> "Panels":
+    def pick(self, chosen: NDArray[Any]) -> "Panels":
         return Panels(*(column[chosen] for column in self))
 
     @property
@@ -129,7 +130,7 @@ def rounding(log_total: float) -> float:
     return 8 * EPSILON * (1 + abs(log_total))
 
 
-def _worst(panels: Panels) -> Array:
+def _worst(panels: Panels) -> NDArray[np.bool_]:
     total, (left, right) = panels.log_total, panels.ends.T
     if total == -np.inf:
         return np.zeros(len(left), bool)
