@@ -14,7 +14,7 @@ from .counts import counts_coins
 from .data import Counted, count_file
 from .fingerprint import Code, digest, of_target
 from .keys import built_in_names
-from .named import fingerprint, named_code, path_of
+from .named import fingerprint, is_dotted, named_code, path_of
 from .objects import Packed
 
 # How much is run and kept: a study grows along these, so they never tell cells apart.
@@ -158,8 +158,10 @@ class Planner:
             targets[f"prior {settings['prior']}"] = config["problem"]["prior"]["_target_"]
         targets["gridwalk's runner"] = _SCORER
         codes |= {f"the code of {what}": self._of_target(path) for what, path in targets.items()}
+        is_object = "problem" in objects and not objects["problem"].is_class
         for key, name in named_code(config["problem"]):
-            codes[f"{key}={name}"] = self._of_name(key, name)
+            if is_dotted(name) or not is_object:  # an object's setting may be its model's hash
+                codes[f"{key}={name}"] = self._of_name(key, name)
         libraries = {name: version for own in codes.values() for name, version in own.libraries}
         return {what: own.mark for what, own in codes.items()} | {
             f"the version of {name}": version for name, version in sorted(libraries.items())

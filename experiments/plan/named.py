@@ -95,13 +95,18 @@ def importing_from_here() -> Iterator[None]:
             sys.path.remove(folder)
 
 
+def is_dotted(name: Any) -> bool:
+    parts = path_of(str(name)).split(".")
+    return len(parts) > 1 and parts[-1] != "py" and all(part.isidentifier() for part in parts)
+
+
 def _check_name(key: str, name: Any) -> None:
     if name in (None, "???"):
         raise UserError(f"{key} is missing: give it as {key}=module.function")
-    parts = path_of(str(name)).split(".")
-    if len(parts) < 2 or parts[-1] == "py" or not all(part.isidentifier() for part in parts):
+    if not is_dotted(name):
         raise UserError(f"{key} must be like mine.f, for the function f in mine.py, not {name!r}")
-    if folder_of(parts[0]) is None:
-        taken = parts[0] in sys.stdlib_module_names
+    module = path_of(name).partition(".")[0]
+    if folder_of(module) is None:
+        taken = module in sys.stdlib_module_names
         cause = "is a name of Python's own: rename your file" if taken else "is not in this folder"
-        raise UserError(f"{key}={name}: {parts[0]}.py {cause}")
+        raise UserError(f"{key}={name}: {module}.py {cause}")

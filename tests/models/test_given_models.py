@@ -12,7 +12,10 @@ import numpyro.distributions as dist
 import pymc as pm
 import pytest
 from gridwalk.experiments import UserError, estimate, sweep
+from gridwalk.experiments.plan.compose import plan_sweep
 from gridwalk.experiments.plan.essence import essence
+from gridwalk.experiments.plan.jobs import Planner
+from gridwalk.experiments.problems.models.pymc_model import PyMC
 from scipy import stats
 
 Y = np.array([1.2, 0.4, 1.9, 0.8, 1.1])
@@ -55,6 +58,11 @@ def test_estimate_takes_a_model(quickly, given):
     assert found.names == ("mu",) and found.log_evidence == pytest.approx(log_evidence(2))
 
 
+def test_a_problem_object_around_a_model_is_planned_like_any_object():
+    jobs = plan_sweep({"problem": [PyMC(normal(1.0)), PyMC(normal(2.0))]}, Planner())[1]
+    assert jobs[0].cases != jobs[1].cases
+
+
 def test_estimate_gives_no_evidence_for_an_improper_prior(quickly):
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("mu"), 1, observed=Y)
@@ -81,7 +89,7 @@ def test_any_change_to_a_model_changes_its_fingerprint():
     swapped = normal()
     pm.set_data({"values": Y[::-1]}, model=swapped)
     with normal() as tilted:
-        pm.Potential("tilt", tilted["mu"])
+        pm.Potential("tilt", 2 * tilted["mu"])
     models = [normal(), normal(1.001), normal(name="nu"), normal(law=pm.Laplace), swapped, tilted]
     models += [normal(default_transform=pm.distributions.transforms.log), custom(1), custom(2)]
     assert len({essence(model) for model in models}) == len(models)

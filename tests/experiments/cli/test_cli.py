@@ -94,7 +94,7 @@ def test_bad_settings_name_their_key(lab, overrides, named):
     [
         ("run -m n=14,5 z=11 out=study", "z=11 and n=5"),
         ("run methods=[grid,magic] out=study", "magic"),
-        ("run n=many out=study", "n=many"),
+        ("run seed=many out=study", "seed=many"),
         ("run z=15 out=study", "z=15"),
         ("run -m problem=hierarchical,bioassay prior.a=5 out=study", "prior does not apply"),
         ("run burn_in=0 out=study", "did you mean methods.metropolis.burn_in"),

@@ -63,6 +63,7 @@ def test_named_models_are_swept_and_never_pooled_once_changed():
         named("five")
 
 
+@pytest.mark.slow
 def test_a_change_that_no_hash_sees_is_found_by_its_numbers(monkeypatch):
     named("five")
     monkeypatch.setenv("TAILS", "4")

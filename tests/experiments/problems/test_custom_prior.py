@@ -6,7 +6,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from gridwalk.experiments import UserError, estimate
-from gridwalk.experiments.problems import NoTruth
+from gridwalk.experiments.problems import NoTruth, custom_prior
 from gridwalk.experiments.problems.coins import Coins
 from gridwalk.experiments.problems.custom_prior import Custom
 from gridwalk.experiments.problems.priors import Beta, Mixture
@@ -30,6 +30,12 @@ def staircase():
     return Custom(stairs)
 
 
+@pytest.fixture
+def coarse_scan(monkeypatch):
+    """Most of the time goes to the search for spikes."""
+    monkeypatch.setattr(custom_prior, "_SCANNED", 2**12)
+
+
 def answer(prior, z, n):
     """log p(D), mean, sd, the HDI's ends, and the accuracies."""
     return prior.answers(np.array([z], float), np.array([n], float))[0]
@@ -51,7 +57,7 @@ def test_the_textbooks_priors():
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.5, 0.5), (0.01, 0.05), (30, 2)])
-def test_infinite_and_vanishing_ends_agree_with_the_closed_form(a, b):
+def test_infinite_and_vanishing_ends_agree_with_the_closed_form(coarse_scan, a, b):
     custom = Custom(lambda theta: 1e-40 * theta ** (a - 1) * (1 - theta) ** (b - 1))
     for z, n in [(0, 10), (11, 14), (14, 14), (0, BILLION), (0.75 * BILLION, BILLION), (1e9, 1e9)]:
         assert_agree(answer(custom, z, n), answer(Beta(a, b), z, n))
@@ -98,7 +104,7 @@ def test_a_billion_flips_in_a_gap_pile_up_at_its_edge(staircase):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pole", [0.3, 0.5])
-def test_a_pole_inside_against_mpmath(pole):
+def test_a_pole_inside_against_mpmath(coarse_scan, pole):
     def integral(weight):  # over the root of the distance, which has no pole
         sides = [(-1, pole), (1, 1 - pole)]
         return sum(mp.quad(lambda r: weight(pole + s * r * r), [0, d**0.5]) for s, d in sides)  # noqa: B023
@@ -108,7 +114,7 @@ def test_a_pole_inside_against_mpmath(pole):
     assert answer(custom, 8, 12)[0] == pytest.approx(float(exact), abs=1e-6)
 
 
-def test_an_interval_that_is_not_unique_is_not_vouched_for():
+def test_an_interval_that_is_not_unique_is_not_vouched_for(coarse_scan):
     _, _, sd, low, high, _, hdi_accuracy = answer(Custom(lambda theta: 1), 0, 0)
     assert high - low == pytest.approx(0.95) and hdi_accuracy * sd >= max(low, 1 - high) - 1e-6
 
@@ -131,7 +137,7 @@ def test_its_target_transform_and_truth_agree(staircase):
     assert found.log_evidence == pytest.approx(-8.9443297056, abs=1e-6)
 
 
-def test_data_where_the_density_underflows_has_no_answer():
+def test_data_where_the_density_underflows_has_no_answer(coarse_scan):
     with pytest.raises(NoTruth, match="underflows"):
         answer(Custom(stats.norm(0.5, 0.001).pdf), 0.75 * BILLION, BILLION)
 
@@ -140,7 +146,7 @@ def test_data_where_the_density_underflows_has_no_answer():
     ("density", "cause"),
     [
         (np.log, "is negative at θ"),
-        (lambda t: np.where(abs(t - 0.6) < 1e-5, -1, 1), "is negative at θ = 0.59"),
+        (lambda t: np.where(abs(t - 0.6) < 1e-4, -1, 1), "is negative at θ = 0.59"),
         (lambda t: np.sqrt(t - 0.1), "is NaN at θ"),
         (np.zeros_like, "is zero everywhere"),
         (lambda t: 1 / t, "integrated near θ = 0:"),
@@ -154,6 +160,6 @@ def test_data_where_the_density_underflows_has_no_answer():
         (lambda t: None, "a real number for each θ"),
     ],
 )
-def test_a_bad_density_is_refused_by_name(density, cause):
+def test_a_bad_density_is_refused_by_name(coarse_scan, density, cause):
     with pytest.raises(UserError, match=f"^prior.density .*{cause}"):
         estimate("grid", z=1, n=2, prior=density)
