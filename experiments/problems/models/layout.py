@@ -60,7 +60,7 @@ class Layout:
         self.parameters = parameters
         self.names = tuple(name for parameter in parameters for name in parameter.names)
         if not self.names:
-            raise ValueError("the model has no parameters")
+            raise ValueError("model has no parameters")
         self.dim = len(self.names)
         self.bounds = np.vstack([parameter.bounds for parameter in parameters])
         ends = accumulate((math.prod(own.free_shape) for own in parameters), initial=0)

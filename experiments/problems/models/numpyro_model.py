@@ -13,7 +13,6 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from numpyro import handlers
-from numpyro.infer.util import compute_log_probs
 
 from ....methods.interface import Array
 from . import numpyro_priors
@@ -25,6 +24,8 @@ from .quantiles import Argument, Law
 
 # Now, so that the arrays which a model's module makes on import are in double precision too.
 numpyro.enable_x64()
+# Handing each call to another thread would triple the cost of a small model's gradient.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 # JAX compiles for one number of points at a time, so all calls are cut or padded to these.
 _SIZES = (1, 4, 8, 32, 256, 2048)  # `nuts` has four or eight chains
@@ -39,7 +40,7 @@ class NumPyro(ModelProblem):
 
     def _read(self, model: Any) -> Reading:
         if not callable(model):
-            raise ValueError(f"problem.model must be a function, not {type(model).__name__}")
+            raise ValueError(f"model must be a function, not {type(model).__name__}")
         return _Reading(model)
 
 
@@ -92,19 +93,27 @@ class _Reading(Reading):
         return Law(quantile, arguments)
 
     def _argument(self, name: str, place: int, theta: Any) -> Any:
-        model = handlers.substitute(self._model, self.layout.values(theta, jnp))
-        law: Any = numpyro_priors.law(handlers.trace(model).get_trace()[name]["fn"])
+        law: Any = numpyro_priors.law(self._sites(theta)[name]["fn"])
         return law[place]
+
+    def _sites(self, theta: Any) -> dict[str, Site]:
+        model = handlers.substitute(self._model, self.layout.values(theta, jnp))
+        sites = handlers.trace(model).get_trace()
+        return {name: site for name, site in sites.items() if site["type"] == "sample"}
 
     def _parts(self, theta: Any) -> Any:
         inside, harmless = self.layout.confined(theta, jnp)
-        values = self.layout.values(harmless, jnp)
+        prior = likelihood = 0.0
         with numpyro.validation_enabled():  # or data outside a support would have a density
-            terms, sites = compute_log_probs(self._model, (), {}, values)
-        for name, value in values.items():
-            inside &= jnp.all(sites[name]["fn"].support(value))
-        prior = sum(terms.pop(name) for name in values)
-        return jnp.stack(self.layout.guarded(inside, prior, sum(terms.values()), jnp))
+            for site in self._sites(harmless).values():
+                value, weight = jnp.asarray(site["value"]), site["scale"]
+                term = jnp.sum(site["fn"].log_prob(value) * (1 if weight is None else weight))
+                if site["is_observed"]:
+                    likelihood += term
+                else:
+                    prior += term
+                    inside &= jnp.all(site["fn"].support(value))
+        return jnp.stack(self.layout.guarded(inside, prior, likelihood, jnp))
 
     def density(self) -> Density:
         parts = jax.jit(self._parts)  # so that the model is traced once for all sizes
@@ -138,9 +147,9 @@ class _Reading(Reading):
 
 def _refuse_other_unknowns(site: Site) -> None:
     if site["type"] == "param":
-        raise ValueError(f"the model's {site['name']} is a numpyro.param: give it a prior")
+        raise ValueError(f"model has the numpyro.param {site['name']}: give it a prior")
     if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
-        raise ValueError(f"the model's plate {site['name']} subsamples, which cannot be raced")
+        raise ValueError(f"model subsamples its plate {site['name']}, which cannot be raced")
 
 
 def _doubt(site: Site) -> str:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ _KEPT_MODELS = 16
 
 
 class Reading(ABC):
-    """What a library's model says, before anything is compiled. The dicts are by variable."""
+    """What a library's model says, before anything is compiled."""
 
     layout: Layout
     observed: list[Array] | None  # None if only some of the values count
@@ -55,61 +54,50 @@ _posed: dict[Hashable, _Posed] = {}
 
 
 class ModelProblem(Problem, ABC):
-    """It reads and compiles its model on first use, so the process that plans a study does not."""
+    """All compiling happens here, so that no method is charged for it."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
+        reading = self._read(resolve_name(model) if isinstance(model, str) else model)
+        self._target, lost_mass = _posed_once(reading)
+        self.no_evidence = "; ".join(reading.unsound_priors + reading.loose_terms) or lost_mass
+        if reading.observed:
+            self.data = np.concatenate(reading.observed, axis=None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"model": self.model}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model,)
 
     @abstractmethod
     def _read(self, model: Any) -> Reading: ...
 
-    @cached_property
-    def _reading(self) -> Reading:
-        return self._read(resolve_name(self.model) if isinstance(self.model, str) else self.model)
-
-    @cached_property
-    def _posed(self) -> _Posed:
-        """A study builds its problems many times, and a name may come to mean another model."""
-        reading = self._reading
-        layout, sound = reading.layout, not reading.unsound_priors
-        key = reading.content, layout.names, layout.bounds.tobytes(), sound
-        if key not in _posed:
-            if len(_posed) == _KEPT_MODELS:
-                del _posed[next(iter(_posed))]
-            _posed[key] = _pose(reading)
-        return _posed[key]
-
-    @cached_property
-    def data(self) -> Array | None:  # pyright: ignore[reportIncompatibleVariableOverride]
-        """All observed values, in the model's order."""
-        observed = self._reading.observed
-        return np.concatenate(observed, axis=None, dtype=float) if observed else None
-
-    @cached_property
-    def no_evidence(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
-        doubts = self._reading.unsound_priors + self._reading.loose_terms
-        return "; ".join(doubts) or self._posed.lost_mass
-
     def target(self, data: Any = None) -> Target:
-        return self._posed.target
+        return self._target
 
 
 def refuse_discrete(names: list[str]) -> None:
     if names:
         raise ValueError(
-            f"the model has discrete parameters, which cannot be raced: {', '.join(names)}. "
+            f"model has discrete parameters, which cannot be raced: {', '.join(names)}. "
             "Sum them out of the likelihood"
         )
 
 
 def unraceable(name: str, constraint: str) -> ValueError:
     return ValueError(
-        f"the model's parameter {name} cannot be raced, because of its constraint {constraint}. "
-        "Real, positive, bounded, ordered, simplex and zero-sum parameters can"
+        f"model has a parameter whose constraint cannot be raced: {name} ({constraint}). "
+        "Real, positive, bounded, ordered, simplex and zero-sum ones can"
     )
+
+
+def _posed_once(reading: Reading) -> _Posed:
+    """A study builds its problems many times. Only their content tells that they are the same."""
+    layout = reading.layout
+    key = reading.content, layout.names, layout.bounds.tobytes(), *reading.unsound_priors
+    if key not in _posed:
+        if len(_posed) == _KEPT_MODELS:
+            del _posed[next(iter(_posed))]
+        _posed[key] = _pose(reading)
+    return _posed[key]
 
 
 def _pose(reading: Reading) -> _Posed:

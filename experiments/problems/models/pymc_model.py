@@ -12,7 +12,7 @@ from pymc.logprob.basic import conditional_logp
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch, replace_rvs_by_values
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, graph_replace, rewrite_graph, vectorize_graph
+from pytensor.graph import Constant, clone_replace, graph_replace, rewrite_graph, vectorize_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors
 
@@ -29,11 +29,17 @@ _UNCOMPILED = "FAST_COMPILE"  # PyTensor's mode that calls NumPy for each operat
 class PyMC(ModelProblem):
     """`model` is a PyMC model, a function that returns one, or the text `module.function`."""
 
+    def __init__(self, model: Any) -> None:
+        # Each variable remembers where it was made, and rewriting can double those lists at every
+        # step: a model of 24 variables took 20 GB. So `_at` drops them, and no new ones are made.
+        with pytensor.config.change_flags(traceback__limit=0):
+            super().__init__(model)
+
     def _read(self, model: Any) -> Reading:
         if callable(model) and not isinstance(model, pm.Model):
             model = model()
         if not isinstance(model, pm.Model):
-            raise ValueError(f"problem.model must give a PyMC model, not {type(model).__name__}")
+            raise ValueError(f"model must be or return a PyMC model, not {type(model).__name__}")
         return _Reading(model)
 
 
@@ -77,7 +83,11 @@ class _Reading(Reading):
         """With the parameters taken from one point, and `pm.Data` fixed as it is now."""
         arrays = self.layout.values(theta, pt)
         given = {self._values[rv]: arrays[rv.name].astype(rv.dtype) for rv in self._model.free_RVs}
-        return graph_replace(graphs, given | _fixed_data(graphs), strict=False)
+        graphs = graph_replace(graphs, given | _fixed_data(graphs), strict=False)
+        copies = clone_replace(graphs)  # rewriting works in place, and must spare the user's model
+        for variable in ancestors(copies):
+            variable.tag.trace = []
+        return copies
 
     def _constant(self, expression: Any) -> Any:
         """Its value, or None if it depends on a parameter."""
@@ -130,13 +140,13 @@ class _Reading(Reading):
 
 
 def _total(terms: list[Any]) -> Any:
-    return sum((term.sum() for term in terms), pt.constant(0.0, dtype="float64"))
+    return pt.add(np.float64(0), *(term.sum() for term in terms))
 
 
 def _fixed_data(graphs: list[Any]) -> dict[Any, Any]:
     shared = [each for each in ancestors(graphs) if isinstance(each, SharedVariable)]
     if any(isinstance(each.get_value(), np.random.Generator) for each in shared):
-        raise ValueError("the model's density is random, as with a Minibatch, and cannot be raced")
+        raise ValueError("model has a random density, as from a Minibatch, which cannot be raced")
     return {each: each.type.constant_type(each.type, each.get_value()) for each in shared}
 
 
