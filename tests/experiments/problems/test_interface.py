@@ -64,10 +64,9 @@ def test_a_plain_class_keeps_its_extras():
 
 @pytest.mark.parametrize("base", [object, Problem])
 def test_what_is_missing_is_named(base):
-    with pytest.raises(ValueError, match=r"Bare has no target\(data\) or truth\(data\)$"):
+    with pytest.raises(ValueError, match=r"Bare has no target\(data\)$"):
         as_problem(type("Bare", (base,), {})())
-    with pytest.raises(ValueError, match=r"Half has no truth\(data\)$"):
-        as_problem(type("Half", (base,), {"target": Plain.target})())
+    assert as_problem(type("Half", (base,), {"target": Plain.target})()).truth(None) is None
     with pytest.raises(ValueError, match=r"such as Plain\(\)"):
         as_problem(Plain)
 

@@ -26,7 +26,7 @@ def duel(own, other, rival_status="ok", omitted=""):
             "omitted": [""] * len(own) + [omitted] * len(own),
             **{f"{name}_error": errors for name in ("mean", "sd", "hdi", "log_evidence")},
         }
-    ).assign(cell=0, budget=1, floor=1e-6, hdi_floor=1e-6)
+    ).assign(cell=0, budget=1, floor=1e-6, hdi_floor=1e-6, log_evidence_floor=1e-6, data_id=0)
     runs[[*ANSWERS, *TRUE_ANSWERS]] = runs.index.to_numpy()[:, None].repeat(10, axis=1)
     return judge(runs).query("quantity == 'mean' and method == 'a'").squeeze()
 
