@@ -1,5 +1,6 @@
 """Work out what a problem's truth lacks: once for each data set, and outside any method's time."""
 
+import threading
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,7 @@ from ..store.truths import read_truth, truth_path, write_truth
 from .cases import Group, Unanswered, stream
 
 _QUIET = 20.0  # seconds between two lines about the wait
-_SHORT = 5.0  # seconds: a wait that needs no line
+_SHORT = 3.0  # seconds: a wait that needs no line
 
 
 @dataclass
@@ -47,22 +48,22 @@ class References:
         return {k: mark for k, mark in self.job.sources.items() if not k.startswith(of_methods)}
 
     def _record(self, case: Unanswered, name: str) -> dict[str, Any]:
-        from ..problems.reference.integration import MOST_DIMENSIONS  # these are slow to load
-        from ..problems.reference.working_out import worked_out
+        from ..problems.reference.working_out import worked_out  # which is slow to load
 
-        group, start = case.group, time.monotonic()
-        budget, problem = int(group.problem.reference_budget), self.job.settings["problem"]
-        if case.target.dim > MOST_DIMENSIONS and not self._count:
-            warn(
-                f"problem {problem} gives no full truth, so long runs of up to {budget:,} "
-                "evaluations each are working one out"
-            )
+        group, problem, start = case.group, self.job.settings["problem"], time.monotonic()
         streams: dict[str, str] = {}
 
         def own_stream(user: str) -> np.random.Generator:
             return stream(streams.setdefault(user, digest("reference", name, user)), 0)
 
-        record = worked_out(case.target, budget, own_stream)
+        line = f"working out the truth of problem {problem}; it can take millions of evaluations"
+        notice = threading.Timer(_SHORT, warn, [line])
+        if not self._count:
+            notice.start()
+        try:
+            record = worked_out(case.target, int(group.problem.reference_budget), own_stream)
+        finally:
+            notice.cancel()
         self._count += 1
         self._seconds += time.monotonic() - start
         self._tell_the_wait(group, case.replicate)

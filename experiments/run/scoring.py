@@ -41,7 +41,7 @@ def score(
     known = {q: _known(values, q) for q in QUANTITIES}
     worst = {q: np.where(known[q], errors[q], 0).max(axis=1) for q in QUANTITIES}
     scored = {q: known[q].any(axis=1) for q in QUANTITIES}
-    status, note, omitted = _judged(estimates, values, worst, scored)
+    status, note, omitted = _judged(estimates, truths, values, worst, scored)
     competes = np.isin(status, ["ok", "unreliable"])
     usable = {q: competes & scored[q] & np.isfinite(worst[q]) for q in QUANTITIES}
 
@@ -82,6 +82,7 @@ def _known(values: Mapping[str, Array], quantity: str) -> Any:
 
 def _judged(
     estimates: Sequence[Estimate],
+    truths: Sequence[Truth],
     values: Mapping[str, Array],
     worst: Mapping[str, Array],
     scored: Mapping[str, Any],
@@ -98,6 +99,9 @@ def _judged(
         raced = [q for q in QUANTITIES if scored[q][i] and q not in left_out]
         omitted[i] = " ".join(q for q in QUANTITIES if q not in raced)
         lost = [q for q in raced if not np.isfinite(worst[q][i])]
+        if truths[i].kind == "none":
+            claimed = (q for q in QUANTITIES if q not in left_out)
+            lost = [q for q in claimed if any(np.isnan(values[f][i]).any() for f in _FIELDS[q])]
         if status[i] != "skipped" and not has_a_number[i]:
             status[i], note[i] = "failed", note[i] or "returned NaN, or no numbers"
         elif lost and status[i] == "ok":  # only a method that admits doubt may lose a quantity

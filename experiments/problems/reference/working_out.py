@@ -10,6 +10,7 @@ from ....methods.interface import Target
 from ..interface import NoTruth, Truth
 from .integration import MOST_DIMENSIONS, integrated
 
+_DOUBTS = NoTruth, np.linalg.LinAlgError  # the second is a peak too thin for doubles to describe
 _POINTS_PER_EVALUATION = 2  # of the budget, in the finest lattice
 _MOST_FOR_A_REFERENCE = 200  # dimensions: the search for lost peaks holds dim³ numbers
 
@@ -23,7 +24,7 @@ def worked_out(
         with np.errstate(all="ignore"):  # the searches go far into the tails
             truth = _by_quadrature(target, budget, stream("quadrature"), attempts)
             truth = truth or _by_long_runs(target, budget, stream, attempts)
-    except NoTruth as doubt:
+    except _DOUBTS as doubt:
         truth = Truth(source=str(doubt), kind="none")
     fields = {name: np.asarray(value).tolist() for name, value in asdict(truth).items()}
     return {"parameters": list(target.names), "truth": fields, "made_by": attempts}
@@ -36,7 +37,7 @@ def _by_quadrature(
         return None
     try:
         truth, evaluations = integrated(target, _POINTS_PER_EVALUATION * budget, rng)
-    except NoTruth as doubt:
+    except _DOUBTS as doubt:
         attempts.append({"method": "quadrature", "status": "failed", "note": str(doubt)})
         return None
     attempts.append({"method": "quadrature", "status": "ok", "evaluations": evaluations})

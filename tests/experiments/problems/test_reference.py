@@ -162,6 +162,11 @@ def test_rough_runs_vouch_only_for_what_they_pin_down():
     assert (found.mean, found.hdi_low, found.log_evidence) == (None, None, -7)
 
 
+def test_a_nan_is_a_failure_even_without_a_truth():
+    estimates = [Estimate([np.nan], [1.0]), Estimate([0.0], [1.0])]
+    assert score(estimates, [checked_truth(None, 1)] * 2, 1)["status"] == ["failed", "ok"]
+
+
 def test_a_given_number_stays_and_its_rounding_raises_the_floor():
     target, _ = beta(12, 4)
     given, found = checked_truth(Truth(log_evidence=-8.6, source="a paper"), 1), integral(target)
