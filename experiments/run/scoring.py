@@ -41,7 +41,7 @@ def score(
     known = {q: _known(values, q) for q in QUANTITIES}
     worst = {q: np.where(known[q], errors[q], 0).max(axis=1) for q in QUANTITIES}
     scored = {q: known[q].any(axis=1) for q in QUANTITIES}
-    status, note, omitted = _judged(estimates, values, worst, scored)
+    status, note, omitted = _judged(estimates, truths, values, worst, scored)
     competes = np.isin(status, ["ok", "unreliable"])
     usable = {q: competes & scored[q] & np.isfinite(worst[q]) for q in QUANTITIES}
 
@@ -50,7 +50,9 @@ def score(
         factor = np.where(known["sd"], np.maximum(ratio, 1 / ratio), 1).max(axis=1)
         offset = np.nan_to_num(np.abs(values["true_mean"]) / values["true_sd"]).max(axis=1)
     size = np.nan_to_num(np.abs(values["true_log_evidence"][:, 0])) + offset
-    floor = 1e-12 + 8 * _EPSILON * size + [truth.accuracy for truth in truths]
+    rounding, accuracy = 1e-12 + 8 * _EPSILON * size, _rows(truths, "accuracy", 1)[:, 0]
+    of_evidence = _rows(truths, "evidence_accuracy", 1)[:, 0]
+    floor = rounding + accuracy
     by_parameter: list[bytes | None] = [None] * len(estimates)
     if dim > 1 and any(detailed):
         table = np.stack([values[name] for name in BY_PARAMETER], axis=1).astype("<f8")
@@ -64,6 +66,9 @@ def score(
         "omitted": omitted,
         "floor": floor,
         "hdi_floor": floor + [truth.hdi_accuracy for truth in truths],
+        "log_evidence_floor": rounding + np.where(np.isnan(of_evidence), accuracy, of_evidence),
+        "truth": [truth.kind for truth in truths],
+        "truth_source": [truth.source for truth in truths],
         "by_parameter": by_parameter,
     }
     return cast(Scores, columns)
@@ -77,6 +82,7 @@ def _known(values: Mapping[str, Array], quantity: str) -> Any:
 
 def _judged(
     estimates: Sequence[Estimate],
+    truths: Sequence[Truth],
     values: Mapping[str, Array],
     worst: Mapping[str, Array],
     scored: Mapping[str, Any],
@@ -93,6 +99,9 @@ def _judged(
         raced = [q for q in QUANTITIES if scored[q][i] and q not in left_out]
         omitted[i] = " ".join(q for q in QUANTITIES if q not in raced)
         lost = [q for q in raced if not np.isfinite(worst[q][i])]
+        if truths[i].kind == "none":
+            claimed = (q for q in QUANTITIES if q not in left_out)
+            lost = [q for q in claimed if any(np.isnan(values[f][i]).any() for f in _FIELDS[q])]
         if status[i] != "skipped" and not has_a_number[i]:
             status[i], note[i] = "failed", note[i] or "returned NaN, or no numbers"
         elif lost and status[i] == "ok":  # only a method that admits doubt may lose a quantity
