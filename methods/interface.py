@@ -30,7 +30,9 @@ class Sketch(NamedTuple):
     edges: Array
     mass: Array
     size: int = 0  # the cells or draws behind the picture
-    trace: Array | None = None
+    trace: Array | None = None  # where a chain stood at each of `steps`
+    steps: Array | None = None  # the chain starts at step 1
+    burn_in: int = 0  # the steps that were dropped
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,14 +6,29 @@ from ..interface import Array, Sketch
 
 BARS = 60
 TRACE_LENGTH = 1000
+FIRST_STEPS = 150  # each one is in the trace, so that single jumps and refusals can be seen
+SPREAD_STEPS = 400  # evenly over the whole chain
 
 
 def of_draws(draws: Array, weights: Array | None = None) -> Sketch:
     low, high = np.quantile(draws, [1e-4, 1 - 1e-4], weights=weights, method="inverted_cdf")
     margin = BARS * np.spacing(abs(high))  # a chain that never moved still needs distinct edges
     mass, edges = np.histogram(draws, BARS, (low - margin, high + margin), weights=weights)
-    trace = draws[:TRACE_LENGTH] if weights is None else None
-    return Sketch("draws", edges, mass / mass.sum(), len(draws), trace)
+    return Sketch("draws", edges, mass / mass.sum(), len(draws))
+
+
+def of_chain(chain: Array, burn_in: int) -> Sketch:
+    """`chain` starts at its very first step, and its first `burn_in` steps were dropped.
+
+    It may also be several chains, as [chain, step]. The bars are then of all, and the trace is of
+    the first.
+    """
+    chains = np.atleast_2d(chain)
+    length = chains.shape[1]
+    spread = np.linspace(0, length - 1, SPREAD_STEPS).astype(int)
+    shown = np.union1d(np.arange(min(FIRST_STEPS, length)), spread)
+    bars = of_draws(chains[:, burn_in:].ravel())
+    return bars._replace(trace=chains[0, shown], steps=shown + 1, burn_in=burn_in)
 
 
 def of_cells(mass: Array, edges: Array | None = None) -> Sketch:

@@ -123,3 +123,6 @@ def by_group(study: Tables) -> Iterator[Drawing]:
         f"replicates), at {setting}."
     )
     yield Drawing("groups", caption, figure)
+
+
+KINDS = (side_by_side, by_group)
