@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from ..store.damage import Damaged, verified
 from ..store.folder import RUNS, Store
 from ..tables.formats import markdown, readable
 from ..tables.study import Tables, open_tables
+from . import views
 from .figures import draw_all
 from .findings import findings
 from .finishing import finish
-from .views import compact
 
 _MOST_ROWS = 1500
 _TABLES = {
@@ -34,7 +35,7 @@ _TABLES = {
 
 
 def _html_table(study: Tables, name: str) -> dict[str, Any]:
-    table = compact(study, name, study.table(name))
+    table = views.compact(study, name, study.table(name))
     if name in ("verdicts", "equal_time"):  # the other order says the same
         table = table[table["method"] < table["rival"]]
     shown = table.head(_MOST_ROWS)
@@ -48,23 +49,32 @@ def _html_table(study: Tables, name: str) -> dict[str, Any]:
     }
 
 
-def write_report(store: Store) -> str:
+def report_path(figures: Sequence[str] | None = None, where: Sequence[str] = ()) -> Path:
+    """Within the study's folder. A selection is kept apart, so that the whole report stays."""
+    return Path("selection" if figures or where else "", "report.html")
+
+
+def write_report(
+    store: Store, figures: Sequence[str] | None = None, where: Sequence[str] = ()
+) -> str:
     """Returns the notice of a partial study, or nothing."""
     finish(store)
     _name_damaged_rows(store)
     study = open_tables(store)
-    sections, pictures = findings(study), draw_all(study)
+    study = views.filtered(study, list(where)) if where else study
+    sections, pictures = findings(study), draw_all(study, figures) if figures else draw_all(study)
+    path = report_path(figures, where)
     with store.lock():
         if store.manifest()["done"] != study.manifest["done"]:
             return study.notice  # another sweep has added to the study, and draws it anew
         files = {f"{p.name}.{end}": content for p in pictures for end, content in p.files.items()}
-        _replace_figures(store, files)
+        _replace_figures(store, path.parent, files)
         page = ["# Findings"]
         for title, sentences in sections.items():
             page += [f"## {title}", "\n".join(f"- {markdown(text)}" for text in sentences)]
         page += ["## Figures"]
         page += [f"![{p.name}](figures/{p.name}.png)\n\n{markdown(p.caption)}" for p in pictures]
-        store.write("findings.md", "\n\n".join(page) + "\n")
+        store.write(str(path.with_name("findings.md")), "\n\n".join(page) + "\n")
         source = (Path(__file__).parent / "report.html.jinja").read_text(encoding="utf-8")
         html = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
             sections=sections,
@@ -73,7 +83,7 @@ def write_report(store: Store) -> str:
             tables=[_html_table(study, name) for name in _TABLES if len(study.table(name))],
             manifest=study.manifest,
         )
-        store.write("report.html", html)
+        store.write(str(path), html)
     return study.notice
 
 
@@ -86,12 +96,12 @@ def _name_damaged_rows(store: Store) -> None:
         warn(str(damage))
 
 
-def _replace_figures(store: Store, files: dict[str, bytes]) -> None:
+def _replace_figures(store: Store, folder: Path, files: dict[str, bytes]) -> None:
     """Figures that an earlier report drew and this one does not are removed; other files stay."""
-    record = store.work / "figures.json"
+    record = store.work / folder / "figures.json"
     earlier = json.loads(record.read_text()) if record.exists() else []
     for name, content in files.items():
-        store.write(f"figures/{name}", content)
+        store.write(str(folder / "figures" / name), content)
     for name in set(earlier) - set(files):
-        (store.folder / "figures" / Path(name).name).unlink(missing_ok=True)
-    store.write(".work/figures.json", json.dumps(list(files)))
+        (store.folder / folder / "figures" / Path(name).name).unlink(missing_ok=True)
+    store.write(str(record), json.dumps(list(files)))
