@@ -2,7 +2,6 @@
 
 import html
 import os
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -29,24 +28,18 @@ class Study(Tables):
         super().__init__(tables.manifest, tables.source)
         self._store, self.folder = store, store.folder
 
-    @cached_property
-    def _kinds(self) -> dict[str, Any]:
-        from .report.figures import figure_kinds  # matplotlib is slow to load
-
-        return figure_kinds(self)
-
     @property
     def figures(self) -> list[str]:
         """The names of the figures that apply to this study."""
-        return list(self._kinds)
+        from .report.figures import drawings  # matplotlib is slow to load
+
+        return list(drawings(self))
 
     def figure(self, name: str) -> "Figure":
         """A new matplotlib Figure, by the stem of its file's name."""
         from .report.figures import draw
 
-        if name not in self._kinds:
-            raise UserError(f"this study has no figure {name!r}; it has {', '.join(self.figures)}")
-        return draw(self, name, self._kinds[name])
+        return draw(self, name)
 
     def draws(self, method: str, replicate: int = 0, **keys: Any) -> Draws:
         """The kept draws of one estimate. `keys` pick the cell and budget, as in `n=14`."""

@@ -22,15 +22,6 @@ def _parser() -> argparse.ArgumentParser:
     table = commands.add_parser("table", help="print, filter and export a study's tables")
     table.add_argument("folder", metavar="DIR")
     table.add_argument("view", nargs="?", default="summary", choices=[*TABLES, "pivot", "runs"])
-    table.add_argument(
-        "-w",
-        "--where",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="TEST",
-        help="keep rows, such as method=grid,metropolis or 'n>=1e6'",
-    )
     table.add_argument("-c", "--columns", help="a comma-separated list, or `all`")
     table.add_argument("-f", "--format", choices=["text", "csv", "markdown", "latex"])
     table.add_argument(
@@ -38,6 +29,23 @@ def _parser() -> argparse.ArgumentParser:
     )
     report = commands.add_parser("report", help="redraw the figures and the report from the tables")
     report.add_argument("folder", metavar="DIR")
+    report.add_argument(
+        "--figures",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="draw only these, such as win_map_mean,mixing; a wrong name lists the right ones",
+    )
+    for command in (table, report):
+        command.add_argument(
+            "-w",
+            "--where",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="TEST",
+            help="keep rows, such as method=grid,metropolis or 'n>=1e6'",
+        )
     return parser
 
 
@@ -82,11 +90,12 @@ def _dispatch(arguments: list[str]) -> None:
 
         show(store, options.view, options.where, options.columns, options.format, options.output)
     else:
-        from ..report.page import write_report
+        from ..report.page import report_path, write_report
 
-        if notice := write_report(store):
+        figures = options.figures and ",".join(options.figures).split(",")
+        if notice := write_report(store, figures, options.where):
             print(notice)
-        print(f"Report: {os.path.join(store.name, 'report.html')}")
+        print(f"Report: {os.path.join(store.name, report_path(figures, options.where))}")
 
 
 def main() -> int:

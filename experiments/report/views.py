@@ -1,7 +1,5 @@
 """`gridwalk table`: compact views of a study, filtered and exported."""
 
-import operator
-import re
 import sys
 from pathlib import Path
 
@@ -13,10 +11,11 @@ from ..store.folder import Store
 from ..tables.cells import contenders, headline_pair, keys_of, number, swept
 from ..tables.formats import render
 from ..tables.study import Tables, open_tables
+from .filters import column_of, conditions, matching
+from .filters import filtered as filtered
 
 MAX_PRINTED = 2000
 _ENDINGS = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
-_ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _VERDICT = "quantity method rival win_rate win_low win_high error_ratio winner both_wrong"
 _COMPACT = {
     "summary": "method ok unreliable failed skipped silent_failures mean hdi_low hdi_high "
@@ -48,38 +47,9 @@ def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=idle).dropna(axis=1, how="all") if len(table) else table
 
 
-def _column(table: pd.DataFrame, name: str) -> pd.Series:
-    if name not in table:
-        raise UserError(f"there is no column {name!r}; choose from {', '.join(table.columns)}")
-    return table[name]
-
-
-def _filtered(table: pd.DataFrame, tests: list[str]) -> pd.DataFrame:
-    for test in tests:
-        match = re.fullmatch(r"(.+?)\s*(>=|<=|!=|==|=|>|<)\s*(.*)", test, re.DOTALL)
-        if not match:
-            raise UserError(f"--where {test!r} is not like method=grid or 'n>=1e6'")
-        name, sign, text = match.groups()
-        column, values = _column(table, name), [text, *text.split(",")]
-        if pd.api.types.is_bool_dtype(column):
-            column, values = column.astype("str").str.lower(), [text.lower()]
-        elif pd.api.types.is_numeric_dtype(column):
-            try:
-                grouped = [text.replace(",", "")] * bool(re.fullmatch(r"\d{1,3}(,\d{3})+", text))
-                column, values = column.astype(float), [*map(float, grouped + text.split(","))]
-            except ValueError:
-                raise UserError(f"--where {name} needs a number, not {text!r}") from None
-        elif name in ("method", "rival", "quantity") and not column.isin(values).any():
-            known = ", ".join(column.dropna().unique())
-            raise UserError(f"--where {name}: no row has {text!r}; there are {known}")
-        kept = _ORDERS[sign](column, values[0]) if sign in _ORDERS else column.isin(values)
-        table = table[~kept if sign == "!=" else kept]
-    return table
-
-
 def _pivot(study: Tables, tests: list[str], value: str, marked: bool) -> pd.DataFrame:
     """The last swept key across, the others down. By default, the headline pair's means."""
-    table, keys = _filtered(study.verdicts, tests), swept(study.summary)
+    table, keys = matching(study.verdicts, conditions(tests)), swept(study.summary)
     if table.empty:
         return table
     pair = headline_pair(study.summary)
@@ -101,7 +71,7 @@ def _pivot(study: Tables, tests: list[str], value: str, marked: bool) -> pd.Data
         table = table.assign(win_rate=table["win_rate"].map("{:.2f}".format) + marks)
     across = TUNABLE if TUNABLE in keys else keys[-1] if len(keys) > 1 else "budget"
     down = [key for key in ("quantity", "budget", *keys) if key != across]
-    wide = table.assign(value=_column(table, value)).set_index([*down, across])["value"].unstack()
+    wide = table.assign(value=column_of(table, value)).set_index([*down, across])["value"].unstack()
     return wide.set_axis([f"{across}={number(x)}" for x in wide.columns], axis=1).reset_index()
 
 
@@ -120,9 +90,9 @@ def show(
     if view == "pivot":
         table = _pivot(study, tests, columns or "win_rate", marked=not columns and style != "csv")
     else:
-        table = _filtered(study.table(view), tests)
+        table = matching(study.table(view), conditions(tests))
         if columns not in (None, "all"):
-            table = pd.concat([_column(table, name) for name in columns.split(",")], axis=1)
+            table = pd.concat([column_of(table, name) for name in columns.split(",")], axis=1)
         elif columns is None and style != "csv":
             table = compact(study, view, table)
     if study.partial:

@@ -6,22 +6,29 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import matplotlib
 from joblib import cpu_count
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from ...checks import UserError, warn
 from ...tables.study import Tables
 from . import curves, frontier, maps, posteriors, scorecard
-from .style import THEME, Drawing, Figure
+from .style import THEME, Drawing, Figure, page_of
 
 DPI = 150
-Kind = Callable[[Tables], Iterator[Drawing]]
+MOST_PAGES = 30  # of a figure that was not asked for by name: each takes a second or two
+_KINDS = (
+    *(frontier.frontier, scorecard.scorecards),
+    *posteriors.KINDS,
+    *(maps.win_maps, maps.round_robin, curves.error_by_key),
+    *(partial(curves.error_by_cost, x=x) for x in ("budget", "seconds")),
+    *(curves.mixing, maps.coverage),
+)
 
 
 class Picture(NamedTuple):
@@ -31,25 +38,6 @@ class Picture(NamedTuple):
     files: dict[str, bytes]
 
 
-def _saved(drawing: Drawing) -> Picture:
-    figure, png, pdf = drawing.figure, io.BytesIO(), io.BytesIO()
-    ConstrainedLayoutEngine().execute(figure)  # once: each savefig would do it, and draw, again
-    figure.set_layout_engine(None)
-    figure.savefig(png, format="png", dpi=DPI)
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    files = {"png": png.getvalue(), "pdf": pdf.getvalue()}
-    return Picture(drawing.name, drawing.caption, round(100 * figure.get_figwidth()), files)
-
-
-_KINDS = (
-    *(frontier.frontier, scorecard.scorecards),
-    *(posteriors.side_by_side, posteriors.by_group, maps.win_maps, maps.round_robin),
-    curves.error_by_key,
-    *(partial(curves.error_by_cost, x=x) for x in ("budget", "seconds")),
-    *(curves.mixing, maps.coverage),
-)
-
-
 @contextmanager
 def _themed() -> Iterator[None]:
     with matplotlib.rc_context(THEME), warnings.catch_warnings():
@@ -57,39 +45,68 @@ def _themed() -> Iterator[None]:
         yield
 
 
-def figure_kinds(study: Tables) -> dict[str, Kind]:
-    """The names of the figures that apply to a study, each with what draws it."""
+def drawings(study: Tables) -> dict[str, Drawing]:
+    """The figures that apply to a study, by name, and not yet drawn."""
     with _themed():
-        return {drawing.name: kind for kind in _KINDS for drawing in kind(study)}
+        return {drawing.name: drawing for kind in _KINDS for drawing in kind(study)}
 
 
-def draw(study: Tables, name: str, kind: Kind) -> Figure:
+def _figure(drawing: Drawing) -> Figure:
+    return drawing.figure if isinstance(drawing.figure, Figure) else drawing.figure()
+
+
+def _picked(found: dict[str, Drawing], names: Sequence[str]) -> list[Drawing]:
+    """The name of a first page stands for all of its figure's pages."""
+    for name in names:
+        if name not in found:
+            known = ", ".join(found) or "none"
+            raise UserError(f"this study has no figure {name!r}; it has {known}")
+    return [own for name, own in found.items() if name in names or page_of(name)[0] in names]
+
+
+def _unasked(found: dict[str, Drawing]) -> list[Drawing]:
+    for first, page in map(page_of, found):
+        if page == MOST_PAGES + 1:
+            warn(f"{first} stops at page {MOST_PAGES}; `gridwalk report --figures {first}` has all")
+    return [drawing for name, drawing in found.items() if page_of(name)[1] <= MOST_PAGES]
+
+
+def draw(study: Tables, name: str) -> Figure:
     with _themed():
-        figure = next(drawing.figure for drawing in kind(study) if drawing.name == name)
+        figure = _figure(_picked(drawings(study), [name])[0])
         figure.draw_without_rendering()  # ticks are made now, and so take the theme
     return figure
 
 
-def _pictures(study: Tables, kind: Kind) -> list[Picture]:
+def _picture(drawing: Drawing) -> Picture:
     with _themed():
-        return [_saved(drawing) for drawing in kind(study)]
+        figure, png, pdf = _figure(drawing), io.BytesIO(), io.BytesIO()
+        ConstrainedLayoutEngine().execute(figure)  # once: each savefig would do it, and draw, again
+        figure.set_layout_engine(None)
+        figure.savefig(png, format="png", dpi=DPI)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    files = {"png": png.getvalue(), "pdf": pdf.getvalue()}
+    return Picture(drawing.name, drawing.caption, round(100 * figure.get_figwidth()), files)
 
 
-_forked_study: list[Tables] = []  # in a drawing process, which inherits it and needs no copy
+_forked: list[Drawing] = []  # in a drawing process, which inherits them and needs no copy
 
 
-def _adopt(study: Tables) -> None:
+def _adopt(chosen: list[Drawing]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _forked_study.append(study)
+    _forked.extend(chosen)
 
 
-def _pictures_in_fork(kind: Kind) -> list[Picture]:
-    return _pictures(_forked_study[0], kind)
+def _picture_in_fork(index: int) -> Picture:
+    return _picture(_forked[index])
 
 
-def draw_all(study: Tables) -> list[Picture]:
+def draw_all(study: Tables, names: Sequence[str] | None = None) -> list[Picture]:
+    found = drawings(study)
+    chosen = _unasked(found) if names is None else _picked(found, names)
+    processes = min(4, cpu_count(), len(chosen))
     # Without fork, a new process spends its gain on imports. Beside threads, fork can hang.
-    if sys.platform != "linux" or threading.active_count() > 1:
-        return [picture for kind in _KINDS for picture in _pictures(study, kind)]
-    with multiprocessing.get_context("fork").Pool(min(4, cpu_count()), _adopt, [study]) as pool:
-        return list(chain.from_iterable(pool.imap(_pictures_in_fork, _KINDS)))
+    if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
+        return list(map(_picture, chosen))
+    with multiprocessing.get_context("fork").Pool(processes, _adopt, [chosen]) as pool:
+        return list(pool.imap(_picture_in_fork, range(len(chosen))))

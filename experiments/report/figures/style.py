@@ -1,9 +1,10 @@
 """The look that all figures share."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import matplotlib.figure
 import pandas as pd
@@ -14,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ...tables.cells import label, number
 
+Part = TypeVar("Part")
 _WIDE_FONTS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei"}  # for users' names
 THEME: Any = {
     **sns.axes_style("ticks"),
@@ -72,7 +74,30 @@ class Figure(matplotlib.figure.Figure):
 class Drawing(NamedTuple):
     name: str
     caption: str
-    figure: Figure
+    figure: Figure | Callable[[], Figure]  # a function is called only if the figure is wanted
+
+
+def paged(
+    name: str,
+    caption: str,
+    parts: Sequence[Part],
+    draw: Callable[[Sequence[Part]], Figure],
+    most: int = MOST_PANELS,
+) -> Iterator[Drawing]:
+    """A figure of any number of parts, on pages of at most `most`: name, name_page2 and so on."""
+    starts = range(0, len(parts), most)
+    for page, start in enumerate(starts, 1):
+        yield Drawing(
+            name if page == 1 else f"{name}_page{page}",
+            caption + f" Page {page} of {len(starts)}." * (len(starts) > 1),
+            partial(draw, parts[start : start + most]),
+        )
+
+
+def page_of(name: str) -> tuple[str, int]:
+    """The name of a figure's first page, and the number of this one."""
+    first, marker, page = name.rpartition("_page")
+    return (first, int(page)) if marker and page.isdigit() else (name, 1)
 
 
 def looks(summary: pd.DataFrame) -> dict[str, tuple[Any, str]]:
