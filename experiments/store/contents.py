@@ -11,5 +11,6 @@ TABLES = {
     "frontier": 2,
     "scorecard": 2,
     "bayes_factors": 1,
+    "differences": 3,
     "posteriors": 1,
 }

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import pandas as pd
 
 from ..checks import UserError, warn
-from ..plan.config import TUNABLE
+from ..plan.config import COUNTS, TUNABLE
 from ..store import migrations
 from ..store.columns import INTERNAL
 from ..store.damage import Damaged, verified
@@ -29,6 +29,7 @@ class Tables:
     cost, equal_time = _table("cost"), _table("equal_time")
     frontier, scorecard = _table("frontier"), _table("scorecard")
     bayes_factors, posteriors = _table("bayes_factors"), _table("posteriors")
+    differences = _table("differences")
 
     def __init__(self, manifest: Manifest, source: Callable[[str], pd.DataFrame]) -> None:
         self.manifest, self.source = manifest, cache(source)
@@ -62,6 +63,7 @@ def from_rows(store: Store, pieces: Sequence[Piece]) -> Tables:
         bayes_factors,
         cost,
         crossover,
+        differences,
         equal_time,
         frontier,
         parameters,
@@ -83,6 +85,7 @@ def from_rows(store: Store, pieces: Sequence[Piece]) -> Tables:
         if TUNABLE in spec and f"methods.{name}.{TUNABLE}" not in extra
     }
     from_file = all(job["data"] for job in manifest["jobs"].values())
+    compared = cache(lambda: differences.comparisons(runs, manifest))
     recipes = {
         "summary": lambda: summary.summarise(runs),
         "parameters": lambda: parameters.parameters(runs),
@@ -94,6 +97,7 @@ def from_rows(store: Store, pieces: Sequence[Piece]) -> Tables:
         "frontier": lambda: frontier.frontier(runs, cells, manifest["duels"], tunable),
         "scorecard": lambda: scorecard.scorecard(tables.summary, tables.cost),
         "bayes_factors": lambda: bayes_factors.bayes_factors(runs, cells, from_file),
+        "differences": lambda: differences.differences(compared()),
         "posteriors": lambda: posteriors.posteriors(runs),
     }
 
@@ -106,6 +110,8 @@ def from_rows(store: Store, pieces: Sequence[Piece]) -> Tables:
         keys = cells.loc[found["cell"]].reset_index(drop=True)
         if name == "frontier":  # it has each side's own setting
             keys[TUNABLE] = float("nan")
+        if name == "differences":  # a row is about both groups
+            keys[["group", *COUNTS]] = keys[["group", *COUNTS]].mask(keys["group"].notna(), axis=0)
         return pd.concat([keys, found.drop(columns="cell"), found["cell"]], axis=1)
 
     text_keys = [key for key in extra if not pd.api.types.is_numeric_dtype(cells[key])]
