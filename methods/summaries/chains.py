@@ -15,7 +15,6 @@ from ..interface import (
     Batched,
     Estimate,
     Metered,
-    Sketch,
     Target,
     judged,
     require,
@@ -180,7 +179,7 @@ def summarise(
         acceptance=moves / (count * (steps - max(dropped, 1))),
         ess=min(ess),
         draws=LazyDraws.made_by(partial(_kept, chains, dropped, target.names)),
-        sketch=partial(_sketch, chains, dropped),
+        sketch=partial(sketch.of_chain, chains.draws[:, 0], dropped),
         **judged(doubts),
     )
 
@@ -197,10 +196,3 @@ def _count_moves(draws: Array, dropped: int) -> tuple[int, int]:
 
 def _kept(chains: Chains, dropped: int, names: tuple[str, ...]) -> Draws:
     return Draws(chains.draws[:, :, dropped:].mT, names=names)
-
-
-def _sketch(chains: Chains, dropped: int) -> Sketch:
-    """The bars are of all chains, and the trace is of the first."""
-    first_parameter = chains.draws[:, 0, dropped:]
-    bars = sketch.of_draws(first_parameter.ravel())
-    return bars._replace(trace=first_parameter[0, : sketch.TRACE_LENGTH])

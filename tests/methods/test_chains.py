@@ -74,7 +74,10 @@ def test_several_chains_are_summarised_as_several():
     assert found.ess == pytest.approx(float(arviz.ess(draws, method="mean")))
     assert (*found.mean, *found.sd) == pytest.approx((draws.mean(), draws.std(ddof=1)))
     assert found.acceptance == 1
-    assert found.sketch().size == 3600 and found.sketch().trace.tolist() == draws[0].tolist()
+    sketch = found.sketch()
+    assert (sketch.size, sketch.burn_in, sketch.steps[0]) == (3600, 100, 1)
+    kept = sketch.steps > 100
+    assert sketch.trace[kept].tolist() == draws[0, sketch.steps[kept] - 101].tolist()
 
 
 def test_chains_that_disagree_have_not_mixed():

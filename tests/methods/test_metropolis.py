@@ -83,7 +83,9 @@ def test_the_compiled_walk_is_the_plain_loop():
 
 def test_burn_in_is_the_ceiling_of_a_tenth():
     assert [Metropolis().dropped(steps) for steps in (30, 31, 55_556)] == [3, 4, 5_556]
-    assert estimate("metropolis", z=11, n=14, budget=BUDGET).sketch().size == 50_000
+    sketch = estimate("metropolis", z=11, n=14, budget=BUDGET, start=0.01).sketch()
+    assert (sketch.size, sketch.burn_in) == (50_000, 5_556)
+    assert sketch.trace[0] == pytest.approx(0.01)
 
 
 def test_a_chain_that_never_moved_has_a_mean_and_no_evidence():
