@@ -43,7 +43,7 @@ class Analytic(Batched):
                 hdi_high[i],
                 log_evidence[i],
                 log_evidence_se=0.0,
-                sketch=partial(beta.sketch, log_weights[i, 0], a[i, 0], b[i, 0]),
+                sketch=partial(beta.sketch_of_coins, log_weights[i], a[i], b[i]),
             )
             for i in range(len(forms))
         ]

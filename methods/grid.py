@@ -97,5 +97,5 @@ def _draws(cells: Cells, mass: Array) -> Draws:
 
 
 def _bars(cells: Cells, mass: Array) -> Sketch:
-    bars = sketch.of_cells(mass[0])
-    return bars._replace(edges=cells.low[0] + cells.width[0] * bars.edges)
+    axes = zip(map(sketch.of_cells, mass), cells.low, cells.width)
+    return sketch.joined(bars._replace(edges=low + width * bars.edges) for bars, low, width in axes)

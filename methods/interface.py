@@ -33,6 +33,7 @@ class Sketch(NamedTuple):
     trace: Array | None = None  # where a chain stood at each of `steps`
     steps: Array | None = None  # the chain starts at step 1
     burn_in: int = 0  # the steps that were dropped
+    others: "tuple[Sketch, ...]" = ()  # of the next parameters. Without them, the draws are used
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,6 +1,5 @@
 """Call an estimator: count it, time it, and make whatever it does wrong its own failure."""
 
-import json
 import os
 import sys
 import time
@@ -16,8 +15,10 @@ from ...methods.draws import Draws
 from ...methods.interface import BatchEstimator, Estimate, Estimator, Metered, Target
 from ..checks import describe
 from ..store.columns import STATUSES, SUMMARIES
+from ..store.contents import MOST_PICTURED
 from .cases import stream
 from .messages import Loss
+from .pictures import picture
 
 SCALARS = ("log_evidence", "log_evidence_se", "acceptance", "ess")
 Clock = Callable[[], float]
@@ -108,6 +109,7 @@ class Caller:
     budget: int
     gradient_cost: int
     guard: Guard
+    _pictures: dict[int, str | None] = field(default_factory=dict)  # a timed unit is called again
 
     def alone(self, trial: Trial, clock: Clock = PROCESS_CLOCK) -> Outcome:
         if loss := self.guard.lost.get(trial.unit):
@@ -118,7 +120,7 @@ class Caller:
             start = clock()
             try:
                 estimate = self.estimator.estimate(metered, self.budget, rng)
-                return _outcome(estimate, trial, metered, clock() - start)
+                return self._outcome(estimate, trial, metered, clock() - start)
             except (Exception, SystemExit) as error:
                 failure = Estimate(status="failed", note=describe(error))
                 return Outcome(failure, metered.evaluations, metered.gradients, clock() - start)
@@ -137,27 +139,22 @@ class Caller:
                     estimates = self.estimator.estimate_batch(list(metered), self.budget, rngs)
                     share = max(clock() - start - rngs.seconds, 0) / len(trials)
                     return [
-                        _outcome(*own, share)
+                        self._outcome(*own, share)
                         for own in zip(estimates, trials, metered, strict=True)
                     ]
                 except (Exception, SystemExit):
                     pass
         return [self.alone(trial, clock) for trial in trials]
 
-
-def _outcome(estimate: Any, trial: Trial, metered: Metered, seconds: float) -> Outcome:
-    metered.spend(0)  # in case the estimator caught the refusal
-    copy = checked(estimate, trial.target.dim)
-    if trial.kept_draws and estimate.draws is not None:
-        with suppress(ValueError):  # such as no weight at all. Keeping draws changes no status
-            draws = replace(estimate.draws, names=trial.target.names).thinned(trial.kept_draws)
-            copy = replace(copy, draws=draws)
-    sketch = _sketch(estimate) if trial.unit == 0 else None
-    return Outcome(copy, metered.evaluations, metered.gradients, seconds, sketch=sketch)
-
-
-def _sketch(estimate: Estimate) -> str | None:
-    if estimate.sketch is None or not np.isfinite(np.asarray(estimate.mean, float)).all():
-        return None
-    fields = estimate.sketch()._asdict()
-    return json.dumps({name: np.asarray(value).tolist() for name, value in fields.items()})
+    def _outcome(self, estimate: Any, trial: Trial, metered: Metered, seconds: float) -> Outcome:
+        metered.spend(0)  # in case the estimator caught the refusal
+        copy = checked(estimate, trial.target.dim)
+        if trial.kept_draws and estimate.draws is not None:
+            with suppress(ValueError):  # such as no weight at all. Keeping draws changes no status
+                draws = replace(estimate.draws, names=trial.target.names).thinned(trial.kept_draws)
+                copy = replace(copy, draws=draws)
+        _, replicate = trial.stream
+        if replicate == 0 and trial.unit < MOST_PICTURED and trial.unit not in self._pictures:
+            self._pictures[trial.unit] = picture(estimate, trial.target)
+        sketch = self._pictures.get(trial.unit)
+        return Outcome(copy, metered.evaluations, metered.gradients, seconds, sketch=sketch)

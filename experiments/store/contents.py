@@ -14,3 +14,4 @@ TABLES = {
     "differences": 3,
     "posteriors": 1,
 }
+MOST_PICTURED = 12  # the settings in posteriors.csv, each a cell at one budget

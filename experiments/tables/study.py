@@ -98,7 +98,7 @@ def from_rows(store: Store, pieces: Sequence[Piece]) -> Tables:
         "scorecard": lambda: scorecard.scorecard(tables.summary, tables.cost),
         "bayes_factors": lambda: bayes_factors.bayes_factors(runs, cells, from_file),
         "differences": lambda: differences.differences(compared()),
-        "posteriors": lambda: posteriors.posteriors(runs),
+        "posteriors": lambda: posteriors.posteriors(runs, compared()),
     }
 
     def with_keys(name: str) -> pd.DataFrame:

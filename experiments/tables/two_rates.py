@@ -26,6 +26,8 @@ PRIORS: dict[str | None, type[Prior]] = {
 _DROPS = np.linspace(0, 7.5, 181)[1:] ** 2 / 2  # in nats: every 1/24 sd, were the density normal
 _FIXED_KNOTS = np.linspace(-40, 40, 161)  # where θ itself changes, and the triangle's kink at 0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
+_UNSEEN = 2e-4  # the mass in each tail that a picture leaves out
+_NARROWEST = 1e-12  # of a picture, since a rate may be 0 or 1 to its last digit
 _FAR = 1e300  # the logit of a rate of 1 or more
 
 
@@ -65,6 +67,13 @@ def _components(prior: Prior, z: float, n: float) -> list[tuple[float, LogDensit
     return [(weight, partial(_log_likelihood, a, b)) for weight, a, b in parts if weight > 1e-12]
 
 
+def _normalised(log_density: LogDensity, knots: Array) -> tuple[Array, Array]:
+    """The mass between each knot and the next, and the density at each."""
+    logs = log_density(knots)
+    mass = _integrals(lambda u: np.exp(log_density(u) - logs.max()), knots)
+    return mass / mass.sum(), np.exp(logs - logs.max()) / mass.sum()
+
+
 class Rate:
     """One coin's posterior."""
 
@@ -75,12 +84,8 @@ class Rate:
         self.knots = np.union1d(knots, fixed)
         mass, density = np.zeros(len(self.knots) - 1), np.zeros(len(self.knots))
         for weight, log_density in parts:
-            logs = log_density(self.knots)
-            own = _integrals(
-                lambda u, f=log_density, top=logs.max(): np.exp(f(u) - top), self.knots
-            )
-            mass += weight * own / own.sum()
-            density += weight * np.exp(logs - logs.max()) / own.sum()
+            own_mass, own_density = _normalised(log_density, self.knots)
+            mass, density = mass + weight * own_mass, density + weight * own_density
         self._below = CubicHermiteSpline(self.knots, np.append(0, mass.cumsum()), density)
         self.density_of_logit = self._below.derivative()
 
@@ -155,3 +160,19 @@ class Comparison:
             return (self.below(x + step) - self.below(x - step)) / (2 * step)
 
         return shortest_interval(self.below, density, self.table[0])
+
+    @cached_property
+    def bars(self) -> dict[str, tuple[Array, Array]]:
+        """The edges and masses that draw each rate, and their difference."""
+        points, below = self.table
+        return {
+            "first_rate": _bars(self.first.below, self.first.span(_UNSEEN)),
+            "second_rate": _bars(self.second.below, self.second.span(_UNSEEN)),
+            "difference": _bars(self.below, np.interp([_UNSEEN, 1 - _UNSEEN], below, points)),
+        }
+
+
+def _bars(below: Callable[[Array], Array], span: Array) -> tuple[Array, Array]:
+    low, high = span[0], max(span[1], span[0] + _NARROWEST)
+    edges = np.linspace(low, high, 152)
+    return edges, np.diff(below(edges))

@@ -10,6 +10,7 @@ from scipy.special import betainc, betaincinv, expit, logsumexp, softmax, xlog1p
 
 from ..fast.jit import elementwise, inlined
 from ..interface import HDI_MASS, Array, Sketch
+from .sketch import joined
 
 _HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -140,9 +141,14 @@ def summarise(log_weights: Array, a: Array, b: Array) -> Array:
     return np.array([log_total[..., 0], centre, sd, *ends.T.reshape(2, *centre.shape)])
 
 
-def sketch(log_weights: Array, a: Array, b: Array) -> Sketch:
+def _curve(log_weights: Array, a: Array, b: Array) -> Sketch:
     """The curve of one mixture, over the range where an eye could see it."""
     weights = softmax(log_weights)
     span = quantile([[1e-4], [1 - 1e-4]], a, b)[:, weights > 1e-4]
-    edges = np.unique(np.linspace(span.min(), span.max(), 201))
+    edges = np.unique(np.linspace(span.min(), span.max(), 151))
     return Sketch("curve", edges, np.diff(betainc(a, b, edges[:, None]) @ weights))
+
+
+def sketch_of_coins(log_weights: Array, a: Array, b: Array) -> Sketch:
+    """For mixtures as [coin, component]."""
+    return joined(map(_curve, log_weights, a, b))

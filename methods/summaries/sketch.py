@@ -1,19 +1,30 @@
-"""A small picture of an estimate's first parameter, for the figure of posteriors."""
+"""A small picture of an estimate, for the figures of posteriors."""
+
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
 from ..interface import Array, Sketch
 
-BARS = 60
-TRACE_LENGTH = 1000
+FEWEST_BARS, BARS = 12, 60
+MOST_PARAMETERS = 12
 FIRST_STEPS = 150  # each one is in the trace, so that single jumps and refusals can be seen
 SPREAD_STEPS = 400  # evenly over the whole chain
+
+
+def joined(sketches: Iterable[Sketch]) -> Sketch:
+    """One sketch from those of each parameter. Those past the limit are never made."""
+    first, *others = islice(sketches, MOST_PARAMETERS)
+    return first._replace(others=tuple(others))
 
 
 def of_draws(draws: Array, weights: Array | None = None) -> Sketch:
     low, high = np.quantile(draws, [1e-4, 1 - 1e-4], weights=weights, method="inverted_cdf")
     margin = BARS * np.spacing(abs(high))  # a chain that never moved still needs distinct edges
-    mass, edges = np.histogram(draws, BARS, (low - margin, high + margin), weights=weights)
+    distinct = 1 + np.count_nonzero(np.diff(draws))  # a sticky chain fills few bars
+    bars = int(np.clip(1.2 * distinct**0.5, FEWEST_BARS, BARS))
+    mass, edges = np.histogram(draws, bars, (low - margin, high + margin), weights=weights)
     return Sketch("draws", edges, mass / mass.sum(), len(draws))
 
 

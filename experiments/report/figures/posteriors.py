@@ -1,91 +1,94 @@
-"""The posteriors themselves: each method's side by side, or each group's in a row."""
+"""The posteriors themselves: by method, by setting, or each group's in a row."""
 
-import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-import numpy as np
 import pandas as pd
 import seaborn as sns
 
 from ...tables.cells import keys_of, label, number
 from ...tables.study import Tables
-from ..wording import first_parameter
-from .style import Drawing, Figure, legend, looks, panels, short
+from .densities import MARKS, TRACES, Panel, draw_densities, draw_trace, trace_rows, union
+from .difference import differences
+from .marginals import marginals, pair_plots
+from .priors import priors
+from .sketched import Setting, Sketched, settings
+from .style import Drawing, Figure, legend, looks, paged, panels, short
+from .titles import column_titles, entitle, heading, method_settings, symbol
 
-_KINDS = {"curve": "exact curve", "cells": "{} cells", "draws": "{} draws"}
 MOST_NAMED_GROUPS = 40
+Column = tuple[Setting, Sketched]
 
 
-def _facts(rows: pd.DataFrame) -> tuple[dict[Any, float], str]:
-    facts = dict(zip(rows["part"], rows["y"]))
-    digits = int(np.clip(3 - math.log10(facts["sd"]), 4, 12)) if facts["sd"] > 0 else 4
-    log_evidence = facts["log_evidence"]
-    lines = [f"mean {facts['mean']:.{digits}f}"]
-    if not math.isnan(facts["hdi_low"]):
-        lines.append(f"95% HDI {facts['hdi_low']:.{digits}f} to {facts['hdi_high']:.{digits}f}")
-    if abs(log_evidence) < 100:
-        lines.append(f"p(D) = {math.exp(log_evidence):.5g}")
-    else:
-        lines.append("no p(D)" if math.isnan(log_evidence) else f"log p(D) = {log_evidence:,.3f}")
-    if not math.isnan(facts["acceptance"]):
-        lines.append(f"acceptance {facts['acceptance']:.3f}, ESS {facts['ess']:,.0f}")
-    return facts, "\n".join(lines + ["unreliable"] * (not facts["reliable"]))
+def _of_methods(study: Tables, setting: Setting) -> Figure:
+    estimates, style = setting.estimates, looks(study.summary)
+    chains, columns = [own for own in estimates if own.trace is not None], min(3, len(estimates))
+    heights = [3.1] * -(-len(estimates) // columns)
+    figure, layout = trace_rows(max(3.3 * columns, 6.6), heights, chains, columns, style, setting)
+    shown = []
+    for i, own in enumerate(estimates):
+        ax = figure.add_subplot(layout[divmod(i, columns)])
+        ax.set_title("\n".join([own.heading, *filter(None, [method_settings(own)])]))
+        shown.append(Panel(ax, setting, own, style[own.method][0]))
+    draw_densities(shown, columns)
+    entitle(figure, heading(study, [setting]))
+    return figure
 
 
-def _posterior(ax: Any, method: str, rows: pd.DataFrame, colour: Any) -> None:
-    bars, (facts, text) = rows[rows["part"].isin(_KINDS)], _facts(rows)
-    kind, middles = bars["part"].iloc[0], (bars["x"] + bars["x_end"]) / 2
-    if kind == "curve":
-        sns.lineplot(x=middles, y=bars["y"], color=colour, ax=ax)
-        ax.fill_between(middles, bars["y"], color=colour, alpha=0.2, linewidth=0)
-    else:
-        widths = (bars["x_end"] - bars["x"]) * (0.6 if kind == "cells" else 1)
-        ax.bar(middles, bars["y"], widths, color=colour, linewidth=0, alpha=0.85)
-    ends, height = [facts["hdi_low"], facts["hdi_high"]], ax.get_xaxis_transform()
-    ax.plot(ends, [0.03, 0.03], color="black", linewidth=2.5, transform=height)
-    ax.plot(facts["mean"], 0.03, "o", color="white", mec="black", mew=1, transform=height)
-    ax.axvline(facts["true_mean"], ymax=0.68, color="black", linestyle="--", linewidth=0.8)
-    ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", size=8)
-    what = _KINDS[kind].format(f"{facts['size']:,.0f}" + " kept" * ("trace" in facts))
-    ax.set(title=f"{short(method)}: {what}", xlabel="θ", ylabel="")
-    ax.locator_params(axis="x", nbins=4)
+def _of_settings(study: Tables, page: Sequence[list[Column]]) -> Figure:
+    """One method, with a column for each setting. A chain has its traces under its bars."""
+    [columns] = page
+    first, style = columns[0][1], looks(study.summary)
+    colour = style[first.method][0]
+    across = len(columns) if len(columns) <= 4 else 3 if len(columns) in (5, 6, 9) else 4
+    has_traces = any(own.trace is not None for _, own in columns)
+    band = [2.9, 1.5, 1.5] if has_traces else [2.9]
+    heights = band * -(-len(columns) // across)
+    figure = Figure((3.3 * across + 0.3, sum(heights) + 0.5), layout="constrained")
+    layout, shown = figure.add_gridspec(len(heights), across, height_ratios=heights), []
+    titles, traces = column_titles(study, columns), {}
+    for i, (setting, own) in enumerate(columns):
+        top, left = i // across * len(band), i % across
+        ax = figure.add_subplot(layout[top, left])
+        ax.set_title(f"{titles[i]}\n{own.made_of}")
+        shown.append(Panel(ax, setting, own, colour))
+        if own.trace is not None:
+            whole, start = (figure.add_subplot(layout[top + row, left]) for row in (1, 2))
+            draw_trace(whole, start, own, colour, symbol(setting, own.parameter))
+            traces[ax] = whole
+    draw_densities(shown, across)
+    for ax, whole in traces.items():  # so that the columns' traces can be compared
+        whole.set_ylim(union([ax.get_xlim(), whole.get_ylim()]))
+    shared = method_settings(*(own for _, own in columns))
+    method = short(first.method) + (f" ({shared})" if shared else "")
+    entitle(figure, f"{method} on {heading(study, [setting for setting, _ in columns])}")
+    return figure
+
+
+def _by_method(found: list[Setting]) -> list[list[Column]]:
+    """The distinct estimates of each method that has several, with the chains first."""
+    distinct: dict[str, dict[object, Column]] = {}
+    for setting in found:
+        for own in setting.estimates:
+            distinct.setdefault(own.method, {}).setdefault(own.identity, (setting, own))
+    varied = [list(columns.values()) for columns in distinct.values() if len(columns) > 1]
+    # An exact method's curve is in every other method's panels already.
+    approximate = [columns for columns in varied if columns[0][1].kind != "curve"]
+    return sorted(approximate or varied, key=lambda columns: columns[0][1].trace is None)
 
 
 def side_by_side(study: Tables) -> Iterator[Drawing]:
-    table, style = study.posteriors, looks(study.summary)
-    if table.empty:
-        return
-    methods = list(table["method"].unique())
-    traces, columns = table[table["part"] == "trace"], min(3, len(methods))
-    rows = -(-len(methods) // columns)
-    heights = [1.0] * rows + [0.55] * bool(len(traces))
-    figure = Figure((max(3.3 * columns, 6), 3.1 * sum(heights) + 0.4), layout="constrained")
-    layout, axes = figure.add_gridspec(len(heights), columns, height_ratios=heights), []
-    first = table.iloc[0]
-    name = first_parameter(study, first)
-    for i, method in enumerate(methods):
-        axes.append(figure.add_subplot(layout[divmod(i, columns)], sharex=axes[0] if i else None))
-        _posterior(axes[i], method, table[table["method"] == method], style[method][0])
-        axes[i].set(xlabel=name, ylabel="" if i % columns else f"density (per unit of {name})")
-    tops = [ax.get_ylim()[1] for ax in axes]
-    for ax, top in zip(
-        axes, tops
-    ):  # one scale, unless a stuck chain's spike would flatten the rest
-        ax.set_ylim(0, 1.45 * (max(tops) if max(tops) < 3 * min(tops) else top))
-    if len(traces):
-        ax = figure.add_subplot(layout[-1, :])
-        for method, trace in traces.groupby("method", sort=False):
-            sns.lineplot(trace, x="x", y="y", color=style[str(method)][0], linewidth=0.6, ax=ax)
-        ax.set(
-            title="the start of the chain after burn-in", xlabel="kept draw (steps)", ylabel=name
-        )
-    figure.suptitle(label(first, ["problem", "prior", "z", "n", "budget"]))
-    caption = (
-        "Each method's posterior in the first replicate. The black bar is the 95% HDI, the dot is "
-        "the mean, and the dashed line the true mean. Fine grid cells are pooled into bars."
-    )
-    yield Drawing("posteriors", caption, figure)
+    found = [setting for setting in settings(study) if setting.estimates]
+    one_cell = len({setting.row["cell"] for setting in found}) == 1
+    if one_cell and len(found[-1].parameters) == 1:
+        traces = TRACES * any(own.trace is not None for own in found[-1].estimates)
+        caption = f"Each method's posterior in the first replicate. {MARKS}{traces}"
+        yield Drawing("posteriors", caption, partial(_of_methods, study, found[-1]))
+    pages = _by_method(found)
+    traces = TRACES * any(own.trace is not None for columns in pages for _, own in columns)
+    caption = f"One method's posterior at each setting, in the first replicate. {MARKS}{traces}"
+    name = "posteriors_by_budget" if one_cell else "posteriors"
+    yield from paged(name, caption, pages, partial(_of_settings, study), most=1)
 
 
 def by_group(study: Tables) -> Iterator[Drawing]:
@@ -125,4 +128,4 @@ def by_group(study: Tables) -> Iterator[Drawing]:
     yield Drawing("groups", caption, figure)
 
 
-KINDS = (side_by_side, by_group)
+KINDS = (differences, priors, side_by_side, marginals, pair_plots, by_group)
