@@ -22,7 +22,12 @@ def _parser() -> argparse.ArgumentParser:
     table = commands.add_parser("table", help="print, filter and export a study's tables")
     table.add_argument("folder", metavar="DIR")
     table.add_argument("view", nargs="?", default="summary", choices=[*TABLES, "pivot", "runs"])
-    table.add_argument("-c", "--columns", help="a comma-separated list, or `all`")
+    table.add_argument(
+        "-c",
+        "--columns",
+        help="a comma-separated list, or `all`; for pivot, one column of the verdicts or summary",
+    )
+    table.add_argument("--across", metavar="KEY", help="the key that heads a pivot's columns")
     table.add_argument("-f", "--format", choices=["text", "csv", "markdown", "latex"])
     table.add_argument(
         "-o", "--output", metavar="FILE", help="a new file; its ending sets the format"
@@ -86,9 +91,10 @@ def _dispatch(arguments: list[str]) -> None:
     store = Store(options.folder)
     store.manifest()
     if options.command == "table":
-        from ..report.views import show
+        from ..report.showing import show
 
-        show(store, options.view, options.where, options.columns, options.format, options.output)
+        shape = options.columns, options.format, options.output, options.across
+        show(store, options.view, options.where, *shape)
     else:
         from ..report.page import report_path, write_report
 

@@ -1,24 +1,20 @@
-"""`gridwalk table`: compact views of a study, filtered and exported."""
+"""The columns of each table that matter most."""
 
-import sys
-from pathlib import Path
+import math
 
 import pandas as pd
 
-from ..checks import UserError
-from ..plan.config import COUNTS, TUNABLE
-from ..store.folder import Store
-from ..tables.cells import contenders, headline_pair, keys_of, number, swept
-from ..tables.formats import render
-from ..tables.study import Tables, open_tables
-from .filters import column_of, conditions, matching
+from ..plan.config import COUNTS
+from ..tables.cells import keys_of, swept
+from ..tables.digits import with_digits
+from ..tables.formats import columns_of
+from ..tables.layout import fits
+from ..tables.study import Tables
 from .filters import filtered as filtered
 
-MAX_PRINTED = 2000
-_ENDINGS = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
 _VERDICT = "quantity method rival win_rate win_low win_high error_ratio winner both_wrong"
 _COMPACT = {
-    "summary": "method ok unreliable failed skipped silent_failures mean hdi_low hdi_high "
+    "summary": "method truth ok unreliable failed skipped silent_failures mean hdi_low hdi_high "
     "log_evidence mean_error_median log_evidence_error_median coverage ess seconds",
     "parameters": "method parameter status mean true_mean mean_error sd true_sd hdi_low hdi_high "
     "mean_error_median",
@@ -29,83 +25,64 @@ _COMPACT = {
     "true_bayes_factor log_bayes_factor ok_share",
     "runs": "replicate method status mean mean_error log_evidence log_evidence_error note",
 }
+_WITHOUT_TRUTH = "mean_spread mean_disagreement log_evidence_spread log_evidence_disagreement"
+# What goes, in this order, until a view fits. Columns joined by + go together.
+_EXPENDABLE = {
+    "summary": "ess coverage seconds hdi_low+hdi_high mean_spread+log_evidence_spread skipped "
+    "z+n unreliable+failed truth",
+    "parameters": "mean_error_median hdi_low+hdi_high z+n sd+true_sd",
+    "verdicts": "error_ratio z+n win_low+win_high",
+    "tuning": "error_ratio z+n win_low+win_high",
+    "frontier": "win_low+win_high z+n method+rival",
+    "scorecard": "replicates evaluations_for_sd z+n sd_error_median silent_failures",
+    "bayes_factors": "ok_share z+n true_bayes_factor status",
+    "equal_time": "note z+n error+rival_error",
+    "crossover": "z+n method+rival",
+    "cost": "z+n",
+    "runs": "z+n note mean+log_evidence",
+}
+_NOISE = ("floor", "log_evidence_floor", "hdi_floor", "ess", "mean_spread", "mean_disagreement")
+NAMING = ("budget", "quantity", "replicate", "duel", "target_error", "method", "rival", "parameter")
+
+
+def chosen(study: Tables, view: str, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """These columns, with each estimate's digits chosen by what its whole row says of it."""
+    if view == "parameters" and len(table):
+        place = ["cell", "budget", "method"]
+        table = table.join(study.summary.set_index(place).filter(_NOISE), on=place)
+    return with_digits(table, names)
+
+
+def _idle(summary: pd.DataFrame) -> list[str]:
+    counts = ("unreliable", "failed", "skipped", "silent_failures")
+    plain = ["truth"] if (summary["truth"] == "exact").all() else []
+    return [*plain, *(name for name in counts if not summary[name].any())]
 
 
 def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
     """The swept keys and the columns that matter most, without those that are empty."""
-    keys = swept(study.summary)
-    keys += [key for key in COUNTS if "group" in keys and key not in keys]
     if table.empty and not len(study.table(view)):
         return table
-    rest = _COMPACT.get(view, "").split() or table.columns[len(keys_of(table)) + 1 :]
-    table = table[[*keys, "budget", *(name for name in rest if name != "cell")]]
-    idle = [
-        s
-        for s in ("failed", "skipped", "silent_failures")
-        if view == "summary" and not table[s].any()
-    ]
-    return table.drop(columns=idle).dropna(axis=1, how="all") if len(table) else table
+    keys = swept(study.summary)
+    keys += [key for key in COUNTS if "group" in keys and key not in keys]
+    rest = _COMPACT.get(view, "").split() or list(table.columns[len(keys_of(table)) + 1 :])
+    if view == "summary":
+        rest += _WITHOUT_TRUTH.split() * bool((table["truth"] == "none").any())
+        rest = [name for name in rest if name not in _idle(table)]
+    names = [name for name in (*keys, "budget", *rest) if name in table and name != "cell"]
+    filled = [name for name in names if table.empty or table[name].notna().any()]
+    return chosen(study, view, table, filled)
 
 
-def _pivot(study: Tables, tests: list[str], value: str, marked: bool) -> pd.DataFrame:
-    """The last swept key across, the others down. By default, the headline pair's means."""
-    table, keys = matching(study.verdicts, conditions(tests)), swept(study.summary)
-    if table.empty:
-        return table
-    pair = headline_pair(study.summary)
-    for name, liked in (("quantity", ["mean"]), ("method", pair), ("rival", pair[::-1])):
-        if name == "quantity" and any(test.startswith(name) for test in tests):
-            continue
-        present = list(table[name].unique())
-        choice = next(x for x in [*liked, *contenders(study.summary), *present] if x in present)
-        table = table[table[name] == choice]
-    first = table.iloc[0]
-    print(
-        f"{value} of {first['method']} against {first['rival']}",
-        file=sys.stderr,
-    )
-    if marked:
-        print("? undecided, = tie, ! both wrong", file=sys.stderr)
-        marks = table["winner"].map({"undecided": "?", "tie": "="}).fillna("")
-        marks += table["both_wrong"].map({True: "!", False: ""})
-        table = table.assign(win_rate=table["win_rate"].map("{:.2f}".format) + marks)
-    across = TUNABLE if TUNABLE in keys else keys[-1] if len(keys) > 1 else "budget"
-    down = [key for key in ("quantity", "budget", *keys) if key != across]
-    wide = table.assign(value=column_of(table, value)).set_index([*down, across])["value"].unstack()
-    return wide.set_axis([f"{across}={number(x)}" for x in wide.columns], axis=1).reset_index()
-
-
-def show(
-    store: Store,
-    view: str,
-    tests: list[str],
-    columns: str | None,
-    style: str | None,
-    output: str | None,
-) -> None:
-    study = open_tables(store)
-    style = style or _ENDINGS.get(Path(output or "").suffix.lower())
-    if style is None:
-        raise UserError(f"--output {output} should end in .csv, .md, .tex or .txt")
-    if view == "pivot":
-        table = _pivot(study, tests, columns or "win_rate", marked=not columns and style != "csv")
-    else:
-        table = matching(study.table(view), conditions(tests))
-        if columns not in (None, "all"):
-            table = pd.concat([column_of(table, name) for name in columns.split(",")], axis=1)
-        elif columns is None and style != "csv":
-            table = compact(study, view, table)
-    if study.partial:
-        print(study.notice, file=sys.stderr)
-    if table.empty:
-        print("No rows match." if tests else f"This study has no {view}.", file=sys.stderr)
-    hidden = len(table) - MAX_PRINTED if style == "text" and output is None else 0
-    text = render(table.head(MAX_PRINTED) if hidden > 0 else table, style)
-    if output is None:
-        sys.stdout.write(text)
-    elif Path(output).exists():
-        raise UserError(f"--output {output} exists already")
-    else:
-        Path(output).write_text(text, encoding="utf-8")
-    if hidden > 0:
-        print(f"{hidden:,} more rows: narrow them with --where, or use --format", file=sys.stderr)
+def left_out(study: Tables, view: str, table: pd.DataFrame) -> list[str]:
+    """The columns of a compact view that must go for it to fit the width."""
+    groups = [group.split("+") for group in _EXPENDABLE.get(view, "").split()]
+    if view == "summary" and {"mean", "mean_error_median"} <= set(table):
+        drawn_data = table["mean"].isna() & (table["mean_error_median"] < math.inf)
+        groups.insert(0 if drawn_data.any() else len(groups), ["mean", "log_evidence"])
+    columns = columns_of(table)
+    gone = {name for group in groups for name in group} - set(swept(study.summary))
+    for group in reversed(groups):
+        if fits([column for column in columns if column.heading not in gone.difference(group)]):
+            gone = gone.difference(group)
+    return [column.heading for column in columns if column.heading in gone]

@@ -56,11 +56,20 @@ def is_axis(table: pd.DataFrame, key: str) -> bool:
     return numeric and key != "seed" and bool(table[key].notna().all())
 
 
+def ran(summary: pd.DataFrame) -> pd.DataFrame:
+    return summary[summary["skipped"] < summary["replicates"]]
+
+
+def mostly_ok(table: pd.DataFrame) -> pd.Series:
+    """Whether at least half of a row's estimates are `ok`, in the summary or the scorecard."""
+    return (table["ok_share"] if "ok_share" in table else table["ok"] / table["replicates"]) >= 0.5
+
+
 def contenders(summary: pd.DataFrame) -> list[str]:
     """The methods that approximate. An exact one is only a rival where there is no other."""
-    ran = summary[summary["skipped"] < summary["replicates"]]
-    spending = ran.loc[(ran["evaluations"] > 0) | (ran["failed"] > 0), "method"].unique()
-    return list(spending if len(spending) > 1 else ran["method"].unique())
+    rows = ran(summary)
+    spending = rows.loc[(rows["evaluations"] > 0) | (rows["failed"] > 0), "method"].unique()
+    return list(spending if len(spending) > 1 else rows["method"].unique())
 
 
 def headline_pair(summary: pd.DataFrame) -> list[str]:

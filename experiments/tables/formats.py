@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown, LaTeX and plain text. In each, what a user named stays text."""
+"""Tables as CSV, Markdown and plain text. In each, what a user named stays text."""
 
 import io
 import re
@@ -9,6 +9,8 @@ import pandas as pd
 from ..plan.config import COUNTS, TRIALS, TUNABLE
 from ..store.columns import ANSWERS, TRUE_ANSWERS
 from .cells import number
+from .digits import Uncertain, statistic
+from .layout import Column, as_text, blocks
 
 _FORMULA = r"^(?=[=+\-@\t\r'])"  # a spreadsheet would run these; a leading ' makes them text
 _TEXT = (
@@ -25,16 +27,6 @@ _TEXT = (
     "rival_side",
 )
 _ALL_DIGITS = {*ANSWERS, *TRUE_ANSWERS, "x", "x_end", "y", "low", "high"}
-_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-}
 
 
 def _text_columns(table: pd.DataFrame) -> list[Any]:
@@ -74,21 +66,24 @@ def read_csv(content: bytes, text_keys: list[str]) -> pd.DataFrame:
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """Every cell as short text."""
-    exact = _exact_columns(table)
+    """Every cell as short text. Estimates should have been through `with_digits`."""
+    exact = _exact_columns(table) - {"evaluations"} | {"target_error"}
 
-    def show(name: Any, value: Any) -> str:
+    def show(name: str, value: Any) -> str:
         if pd.isna(value):
             return ""
-        if isinstance(value, str | bool):
-            return " ".join(str(value).split())
-        if name.removeprefix("true_") in ANSWERS:
-            return f"{value:.12g}" if abs(value) > 1e4 else f"{value:.7g}"
-        if abs(value) < 1e15 and (name in exact or isinstance(value, int)):
-            return number(round(value) if name == "evaluations" else value)
-        return f"{value:.4g}" if "bayes_factor" in name else f"{value:.3g}"
+        if isinstance(value, str | bool | Uncertain):
+            return "".join(c if c.isprintable() else "?" for c in " ".join(str(value).split()))
+        if isinstance(value, int) or name in exact or name.endswith(TUNABLE):
+            return number(value) if abs(value) < 1e15 else f"{value:g}"
+        return statistic(name, value)
 
     return pd.DataFrame({c: [show(str(c), value) for value in table[c].tolist()] for c in table})
+
+
+def columns_of(table: pd.DataFrame) -> list[Column]:
+    words, texts = _text_columns(table), readable(table)
+    return [Column(str(name), texts[name].tolist(), name not in words) for name in table]
 
 
 def markdown(text: str) -> str:
@@ -96,18 +91,23 @@ def markdown(text: str) -> str:
     return " ".join(text.split())
 
 
-def render(table: pd.DataFrame, style: str) -> str:
+def _as_markdown(columns: list[Column]) -> str:
     from tabulate import tabulate
 
-    if style == "csv":
-        return to_csv(table)
-    escape, layout = {
-        "text": (lambda text: "".join(c if c.isprintable() else "?" for c in text), "simple"),
-        "markdown": (markdown, "pipe"),
-        "latex": (lambda text: text.translate(str.maketrans(_LATEX)), "latex_raw"),
-    }[style]
-    words = _text_columns(table)
-    sides = ["left" if name in words else "right" for name in table] if len(table) else None
-    rows = [list(map(escape, row)) for row in readable(table).to_numpy().tolist()]
-    header = [escape(str(name)) for name in table]
-    return tabulate(rows, header, layout, disable_numparse=True, colalign=sides) + "\n"
+    rows = list(zip(*(map(markdown, column.cells) for column in columns)))
+    sides = ["right" if column.numeric else "left" for column in columns] if rows else None
+    header = [markdown(column.heading) for column in columns]
+    return tabulate(rows, header, "pipe", disable_numparse=True, colalign=sides) + "\n"
+
+
+def laid_out(columns: list[Column], style: str, stubs: int, fit: bool) -> str:
+    """As markdown or text. Text that is too wide repeats the first `stubs` columns below."""
+    if style == "markdown":
+        return _as_markdown(columns)
+    return "\n".join(map(as_text, blocks(columns, stubs, fit)))
+
+
+def render(table: pd.DataFrame, style: str) -> str:
+    """A small table, whose rows are named by the columns up to `method`."""
+    stubs = list(table).index("method") + 1 if "method" in table else 0
+    return laid_out(columns_of(table), style, stubs, fit=True)

@@ -17,7 +17,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ...checks import UserError, warn
 from ...tables.study import Tables
-from . import curves, frontier, maps, posteriors, scorecard
+from . import curves, dots, estimates, frontier, maps, mixing, posteriors, scorecard
 from .style import THEME, Drawing, Figure, page_of
 
 DPI = 150
@@ -25,9 +25,10 @@ MOST_PAGES = 30  # of a figure that was not asked for by name: each takes a seco
 _KINDS = (
     *(frontier.frontier, scorecard.scorecards),
     *posteriors.KINDS,
-    *(maps.win_maps, maps.round_robin, curves.error_by_key),
+    *(estimates.estimates, maps.win_maps, maps.round_robin),
+    *(dots.errors, dots.error_by_name, curves.error_by_amount),
     *(partial(curves.error_by_cost, x=x) for x in ("budget", "seconds")),
-    *(curves.mixing, maps.coverage),
+    *(mixing.mixing, maps.coverage),
 )
 
 

@@ -1,189 +1,153 @@
-"""Errors against what was swept and against what they cost, and how well the chains mix."""
+"""Errors against an amount that was swept, and against what they cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from ...plan.config import TUNABLE
-from ...tables.cells import contenders, is_axis, label, number, swept
+from ...plan.config import TRIALS, TUNABLE
+from ...store.columns import FLOORS
+from ...tables.cells import swept
 from ...tables.study import Tables
+from .points import (
+    FLOOR_CAPTION,
+    OVER_GROUPS,
+    amount_of,
+    hollow_if_any,
+    mark_wrong,
+    median_errors,
+    median_group,
+    points,
+    quantities_of,
+)
 from .style import (
     ERROR_LABELS,
-    QUANTITY_NAMES,
     Drawing,
+    Facet,
+    Figure,
     axis_label,
+    entitle,
     facets,
+    has_many_groups,
     legend,
     log_axis,
     looks,
+    paged,
     panels,
-    short,
 )
 
-_FLOOR = " Errors stop at the rounding floor, and are not drawn where most estimates are lost."
+_FAN_STEP = 0.04  # of a panel's height: about one marker
+_FLOOR_LINE: dict[str, Any] = {"color": "0.75", "linewidth": 0.8}
+_THIN = " Thin lines: each proposal sd; thick: the best of them, with hindsight."
+_FANNED = " Lines that share the floor are moved apart, below it."
+_WHAT = {"mean": "the posterior mean", "log_evidence": "log p(D)"}
 
 
-def _errors(study: Tables) -> pd.DataFrame:
-    summary = study.summary
-    table = summary[summary["method"].isin(contenders(summary))]
-    errors = {q: table[f"{q}_error_median"].clip(lower=table["floor"]) for q in ERROR_LABELS}
-    table = table.assign(**{q: error.replace(np.inf, np.nan) for q, error in errors.items()})
-    return table.dropna(subset=list(ERROR_LABELS), how="all")
+def _fanned(table: pd.DataFrame, quantity: str, scale: pd.Series) -> pd.Series:
+    """Errors at the floor would hide each other, so each method gets its own level below it."""
+    error = table[quantity]
+    at_floor = error <= table[FLOORS[quantity]]
+    level = pd.factorize(table["method"].where(at_floor))[0] + 1  # 0 above the floor
+    height = max(scale.max(), 1) / min(scale.min(), 1)
+    return error / height ** (_FAN_STEP * level) if level.max(initial=0) > 1 else error
 
 
-def _lines(ax: Any, table: pd.DataFrame, x: str, y: str, within: list[str], style: Any) -> None:
-    """Where a method has several lines, they are thin, under a thick one for the lowest error."""
-    table = table.dropna(subset=y).astype({x: float})
+def _lines(
+    ax: Any, table: pd.DataFrame, x: str, quantity: str, scale: pd.Series, style: Any
+) -> list[float]:
+    """Returns the heights drawn. A method's several lines are thin, under one for their best."""
+    table = table.dropna(subset=quantity).astype({x: float}).sort_values(x, kind="stable")
+    table = table.assign(y=_fanned(table, quantity, scale))
+    along = "budget" if x == "seconds" else x
     for method, rows in table.groupby("method", sort=False):
-        colour, marker = style[method]
-        if within:
-            for _, line in rows.sort_values(x).groupby(within, dropna=False):
-                ax.plot(line[x], line[y], color=colour, linewidth=0.6, alpha=0.45)
-            rows = rows.loc[rows.groupby("budget" if x == "seconds" else x)[y].idxmin()]
-        sns.lineplot(
-            rows, x=x, y=y, color=colour, marker=marker, estimator=None, markersize=5, ax=ax
-        )
-    ax.axhline(1, color="0.5", linestyle=":", linewidth=0.8)
-    ax.set(xlabel="", ylabel="")
+        colour = style[method][0]
+        if rows[along].duplicated().any():
+            thin = [line[[x, "y"]].to_numpy() for _, line in rows.groupby(TUNABLE)]
+            ax.add_collection(LineCollection(thin, colors=[colour], linewidths=0.6, alpha=0.45))
+            rows = rows.loc[rows.groupby(along)[quantity].idxmin()].sort_values(x)
+        ax.plot(rows[x], rows["y"], color=colour)
+        points(ax, rows[x], rows["y"], rows, style[method])
+    floors = table[table[quantity] <= table[FLOORS[quantity]]].groupby(x)[FLOORS[quantity]].max()
+    ax.plot(floors.index, floors, zorder=1, **_FLOOR_LINE)
+    mark_wrong(ax.axhline)
+    return table["y"].tolist()
 
 
-def _thin_lines(within: list[str]) -> str:
-    return (
-        " Thin lines: each proposal sd; thick: the best of them, with hindsight." if within else ""
-    )
+def _groups(ax: Any, table: pd.DataFrame, quantity: str, style: Any) -> list[float]:
+    table = table.assign(y=_fanned(table, quantity, table[quantity]))
+    for method, rows in table.groupby("method", sort=False):
+        points(ax, rows[TRIALS], rows["y"], rows, style[method], size=7)
+    mark_wrong(ax.axhline)
+    return table["y"].tolist()
 
 
-def error_by_key(study: Tables) -> Iterator[Drawing]:
-    table, keys, style = _errors(study), swept(study.summary), looks(study.summary)
-    if table.empty:
+def _finish(figure: Figure, headline: str, study: Tables, parts: Sequence[Facet]) -> Figure:
+    rows = pd.concat([part for _, part in parts])
+    floored = any((rows[q] <= rows[FLOORS[q]]).any() for q in ERROR_LABELS)
+    floor = [Line2D([], [], label="floor: ties lie below it", **_FLOOR_LINE)] * floored
+    legend(figure, rows["method"].unique(), looks(study.summary), hollow_if_any(rows) + floor)
+    entitle(figure, headline, study, rows)
+    return figure
+
+
+def error_by_amount(study: Tables) -> Iterator[Drawing]:
+    table, keys, style = median_errors(study.summary), swept(study.summary), looks(study.summary)
+    if table.empty or (x := amount_of(study.summary, table)) is None:
         return
-    if not keys:
-        yield _one_cell(table, style)
-        return
-    x = next((key for key in keys if is_axis(table, key)), None)
-    many_groups = "group" in keys and table["group"].nunique() > 30
-    if "group" in keys or x is None:
-        x = "n" if many_groups else None
-    within = [key for key in keys if key == TUNABLE and x not in (key, None)]
-    rest = [key for key in keys if key not in (x, *within, "group")] if x else []
-    parts, note = facets(table.sort_values("budget", kind="stable"), [*rest, "budget"], most=4)
-    size = (3.1 if x else max(3.1, 0.4 * min(table["cell"].nunique(), 30)), 2.6 if x else 3.0)
-    figure, axes = panels(2 * len(parts), len(parts), size, sharex=True, sharey="row")
-    for i, ax in enumerate(axes):
-        quantity, (title, part) = list(ERROR_LABELS)[i // len(parts)], parts[i % len(parts)]
-        if x is None:
-            _dots(ax, part, quantity, keys, style, list(table["cell"].unique()))
-        elif many_groups:
-            for method, rows in part.groupby("method", sort=False):
-                colour, marker = style[str(method)]
-                ax.scatter(rows[x], rows[quantity], 9, [colour], marker=marker, alpha=0.5, lw=0)
-        else:
-            _lines(ax, part, x, quantity, within, style)
-        if x:
+    grouped, quantities = "group" in keys, quantities_of(table)
+    thin = TUNABLE in keys and x != TUNABLE and not grouped
+    rest = [key for key in keys if key not in (x, "group", *[TUNABLE] * thin)]
+
+    def draw(parts: Sequence[Facet]) -> Figure:
+        count = len(quantities) * len(parts)
+        figure, axes = panels(count, len(parts), (3.1, 2.8), sharex=True, sharey="row")
+        for ax, (quantity, (title, part)) in zip(axes, product(quantities, parts)):
+            if grouped:
+                heights = _groups(ax, part, quantity, style)
+            else:
+                heights = _lines(ax, part, x, quantity, table[quantity], style)
             log_axis(ax, "x", table[x])
-        log_axis(ax, "y", [*table[quantity], 1])
-        ax.set(title=title if i < len(parts) else "", ylabel=ERROR_LABELS[quantity])
-        ax.set(xlabel=axis_label(x) if x else "")
-        ax.label_outer()
-    legend(figure, table["method"].unique(), style)
-    caption = (
-        f"Median error against {x}." if x else "Median error, with a line up to the 90% quantile."
-    )
-    caption += " Each point is a group." if many_groups else _thin_lines(within)
-    yield Drawing("error_by_n" if x == "n" else "error_by_cell", caption + _FLOOR + note, figure)
+            log_axis(ax, "y", [*table[quantity], *heights, 1])
+            ax.set(xlabel=axis_label(x), ylabel=ERROR_LABELS[quantity])
+            ax.set_title(title if quantity == quantities[0] else "")
+            ax.label_outer()
+        return _finish(figure, f"Error against {axis_label(x)}", study, parts)
 
-
-def _upper(table: pd.DataFrame, quantity: str) -> pd.Series:
-    return table[[f"{quantity}_error_q90", quantity]].replace(np.inf, np.nan).max(axis=1)
-
-
-def _one_cell(table: pd.DataFrame, style: Any) -> Drawing:
-    table = table[table["budget"] == table["budget"].max()].iloc[::-1]
-    figure, axes = panels(2, 2, (3.3, 0.7 + 0.3 * len(table)), sharey=True)
-    for ax, quantity in zip(axes, ERROR_LABELS):
-        top = _upper(table, quantity)
-        for y, (method, median, end) in enumerate(zip(table["method"], table[quantity], top)):
-            colour, marker = style[method]
-            ax.plot([median, end], [y, y], color=colour, marker=marker, markevery=[0])
-        ax.axvline(1, color="0.5", linestyle=":", linewidth=0.8)
-        log_axis(ax, "x", [*table[quantity], 1])
-        ax.set(xlabel=ERROR_LABELS[quantity], ylim=(-0.6, len(table) - 0.4))
-        ax.set_yticks(range(len(table)), map(short, table["method"]))
-    figure.suptitle(label(table.iloc[0], ["budget"]))
-    return Drawing("errors", "Median error, with a line to the 90% quantile." + _FLOOR, figure)
-
-
-def _dots(
-    ax: Any, table: pd.DataFrame, quantity: str, keys: list[str], style: Any, cells: list[int]
-) -> None:
-    methods = list(table["method"].unique())
-    for i, method in enumerate(methods):
-        rows, (colour, marker) = table[table["method"] == method], style[method]
-        x = rows["cell"].map(cells.index) + 0.7 * (i + 0.5) / len(methods) - 0.35
-        top = _upper(rows, quantity)
-        ax.vlines(x, rows[quantity], top, color=colour, linewidth=0.8)
-        sns.scatterplot(x=x, y=rows[quantity], color=colour, marker=marker, s=28, ax=ax)
-    names = table.drop_duplicates("cell").iloc[:: -(-len(cells) // 30)]
-    labels = [short(label(row, keys).replace("group = ", "")) for _, row in names.iterrows()]
-    ax.set_xticks(
-        names["cell"].map(cells.index), labels, rotation=40, ha="right", rotation_mode="anchor"
-    )
-    ax.set_xlim(-0.5, len(cells) - 0.5)
-    ax.axhline(1, color="0.5", linestyle=":", linewidth=0.8)
+    caption = f"Median error against {x}." + " Each point is a group." * grouped + _THIN * thin
+    parts = facets(table.sort_values([*rest, "budget"], kind="stable"), [*rest, "budget"])
+    name = "error_by_n" if x == TRIALS else "error_by_cell"
+    columns = 3 if table["budget"].nunique() == 3 else 4  # a page starts with the first budget
+    yield from paged(name, caption + FLOOR_CAPTION + _FANNED, parts, draw, columns)
 
 
 def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:
-    table, keys, style = _errors(study), swept(study.summary), looks(study.summary)
+    table, keys, style = median_errors(study.summary), swept(study.summary), looks(study.summary)
     if table["budget"].nunique() < 2:
         return
-    within = [key for key in keys if key == TUNABLE]
-    parts, note = facets(table, [key for key in keys if key not in within], most=9)
-    for quantity, name in QUANTITY_NAMES.items():
-        if table[quantity].isna().all():
-            continue
-        figure, axes = panels(len(parts), 3, (2.8, 2.1), sharex=True)
-        for ax, (title, part) in zip(axes, parts):
-            _lines(ax, part, x, quantity, within, style)
+    note = _THIN * (TUNABLE in keys)
+    if has_many_groups(study.summary):
+        keys.remove("group")
+        lost = {q: table[q].fillna(table[f"{q}_error_median"]) for q in ERROR_LABELS}  # infinite
+        numbers = [*ERROR_LABELS, *(FLOORS[q] for q in ERROR_LABELS), "seconds"]
+        table, note = median_group(table.assign(**lost), keys, numbers), note + OVER_GROUPS
+
+    def draw(quantity: str, parts: Sequence[Facet]) -> Figure:
+        columns = 3 if len(parts) in (5, 6, 9) else 4
+        figure, axes = panels(len(parts), columns, (2.8, 2.3), sharex=True)
+        for i, (ax, (title, part)) in enumerate(zip(axes, parts)):
+            heights = _lines(ax, part, x, quantity, part[quantity], style)
             log_axis(ax, "x", table[x])
-            log_axis(ax, "y", [*part[quantity], 1])
-            ax.set_title(title)
-        figure.supxlabel(axis_label(x))
-        figure.supylabel(ERROR_LABELS[quantity].replace("\n", " "))
-        legend(figure, table["method"].unique(), style)
-        caption = f"Median error of the {name} against {axis_label(x)}.".replace("the log", "log")
-        caption += _thin_lines(within) + _FLOOR + note
-        yield Drawing(f"error_by_{x}_{quantity}", caption, figure)
+            log_axis(ax, "y", [*heights, 1])
+            ax.set(title=title, xlabel=axis_label(x) if i >= len(parts) - columns else "")
+            ax.set_ylabel("" if i % columns else ERROR_LABELS[quantity])
+        return _finish(figure, f"Error of {_WHAT[quantity]} against {axis_label(x)}", study, parts)
 
-
-def mixing(study: Tables) -> Iterator[Drawing]:
-    keys, tuned = swept(study.summary), set(study.tuning["method"]) or {"metropolis"}
-    table = study.summary.dropna(subset="acceptance")
-    table = table[table["method"].isin(tuned) & (table["budget"] == table["budget"].max())]
-    if TUNABLE not in keys or table.empty:
-        return
-    others = [key for key in keys if key != TUNABLE] + ["method"] * (len(tuned) > 1)
-    lines, note = facets(table.sort_values(TUNABLE, kind="stable"), others, most=10)
-    colour = looks(study.summary)[table["method"].iloc[0]][0]
-    shades = sns.blend_palette(["#eeeeee", colour, "#000000"], len(lines) + 2)[1:-1]
-    figure, axes = panels(2, 2, (3.9, 2.8))
-    markers = "osD^vPX<>p"
-    for ax, y, name in zip(
-        axes, ("acceptance", "ess"), ("acceptance (share of proposals)", "ESS (draws)")
-    ):
-        for shade, marker, (_, rows) in zip(shades, markers, lines):
-            sns.lineplot(rows, x=TUNABLE, y=y, color=shade, marker=marker, estimator=None, ax=ax)
-        log_axis(ax, "x", table[TUNABLE])
-        ax.set(xlabel=axis_label(TUNABLE), ylabel=name)
-    log_axis(axes[1], "y", table["ess"])
-    if others:
-        handles = [Line2D([], [], color=c, marker=m) for c, m in zip(shades, markers)]
-        figure.legend(
-            handles, [title for title, _ in lines], loc="outside right center", frameon=False
-        )
-    figure.suptitle(f"{short(', '.join(sorted(tuned)))} at budget {number(table['budget'].max())}")
-    caption = "Median acceptance rate and effective sample size against the proposal sd."
-    yield Drawing("mixing", caption + note.replace("panels", "lines"), figure)
+    for quantity in quantities_of(table):
+        parts = facets(table.dropna(subset=quantity), [key for key in keys if key != TUNABLE])
+        caption = f"Median error of {_WHAT[quantity]} against {axis_label(x)}."
+        caption += note + FLOOR_CAPTION + _FANNED
+        yield from paged(f"error_by_{x}_{quantity}", caption, parts, partial(draw, quantity))

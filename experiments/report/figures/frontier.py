@@ -1,6 +1,6 @@
 """Who wins each duel where: one heat map for each duel, problem and quantity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -9,45 +9,60 @@ import pandas as pd
 from ...plan.config import TUNABLE
 from ...tables.cells import is_axis, number, swept
 from ...tables.study import Tables
-from .heat import hatch, heatmap, win_colours, win_texts
-from .style import QUANTITY_NAMES, Drawing, axis_label, facets, looks, panels, short
+from .heat import hatch, heatmap, win_bar, win_colours, win_texts
+from .style import (
+    QUANTITY_NAMES,
+    Drawing,
+    Facet,
+    Figure,
+    axis_label,
+    entitle,
+    facets,
+    looks,
+    paged,
+    panels,
+    short,
+)
 
 
 def frontier(study: Tables) -> Iterator[Drawing]:
     table = study.frontier
+    table = table[table["quantity"].isin(QUANTITY_NAMES)] if len(table) else table
     if table.empty:
         return
-    table = table[table["quantity"].isin(QUANTITY_NAMES)]
     keys = [key for key in swept(study.summary) if key != TUNABLE]
     amounts = sorted((key for key in keys if is_axis(table, key)), key=lambda key: key != "dim")
     down, across = [*amounts, None, None][:2]
-    blocks, note = facets(table, [key for key in keys if key not in (down, across)], most=3)
     table = table.assign(text=win_texts(table), row=table[down] if down else "")
     table["column"] = table[across] if across else ""
     levels = sorted(table["row"].unique(), reverse=True), _columns(table)
     duels, style = list(table["duel"].unique()), looks(study.summary)
-    colours = win_colours(style["metropolis"][0], style["grid"][0])
-    rows = list(product(blocks, QUANTITY_NAMES))
-    size = max(0.36 * len(levels[1]) + 0.3, 2.6), 0.24 * len(levels[0]) + 1.0
-    figure, axes = panels(len(rows) * len(duels), len(duels), size)
-    for ax, (((title, block), quantity), duel) in zip(axes, product(rows, duels)):
-        part = table.loc[table.index.isin(block.index) & (table["quantity"] == quantity)]
-        _panel(ax, part[part["duel"] == duel], levels, colours)
-        ax.set_title(f"{short(duel, 44)}\n{title and f'{title}: '}{QUANTITY_NAMES[quantity]}")
-        ax.set(xlabel=axis_label(across) if across else "", ylabel=axis_label(down) if down else "")
-        ax.label_outer()
-    first = " or ".join(map(short, table["side"].unique()))
-    bar = figure.colorbar(axes[0].collections[0], ax=axes, format="{x:.0%}", aspect=40, pad=0.01)
-    bar.set_label(f"replicates won by {first}")
-    second = " or ".join(map(short, table["rival_side"].unique()))
-    marks = "hatched: both wrong;  ? undecided;  = tie;  blank: one side cannot run"
-    figure.suptitle(f"Blue: {first} wins. Orange: {second} wins.\n{marks}")
+    quantities = [quantity for quantity in QUANTITY_NAMES if quantity in set(table["quantity"])]
+    first, second = (" or ".join(map(short, table[s].unique())) for s in ("side", "rival_side"))
+
+    def draw(blocks: Sequence[Facet]) -> Figure:
+        colours = win_colours(style["metropolis"][0], style["grid"][0])
+        places = list(product(blocks, quantities, duels))
+        size = max(0.36 * len(levels[1]) + 0.3, 2.6), 0.24 * len(levels[0]) + 1.0
+        figure, axes = panels(len(places), len(duels), size)
+        for ax, ((title, block), quantity, duel) in zip(axes, places):
+            part = block[(block["quantity"] == quantity) & (block["duel"] == duel)]
+            _panel(ax, part, levels, colours)
+            ax.set_title(f"{short(duel, 44)}\n{title and f'{title}: '}{QUANTITY_NAMES[quantity]}")
+            ax.set(xlabel=axis_label(across or ""), ylabel=axis_label(down or ""))
+            ax.label_outer()
+        win_bar(figure, axes, first)
+        marks = "hatched: both wrong;  ? undecided;  = tie;  blank: one side cannot run"
+        entitle(figure, f"Blue: {first} wins. Orange: {second} wins.\n{marks}", study, table)
+        return figure
+
     caption = (
         f"The percentage of paired replicates in which {first} is closer to the truth. Each side's "
         "method and proposal sd are chosen on half of the replicates, and judged on the rest. "
-        f"Hatched: both median errors are over one posterior sd or one nat.{note}"
+        "Hatched: both median errors are over one posterior sd or one nat."
     )
-    yield Drawing("frontier", caption, figure)
+    blocks = facets(table, [key for key in keys if key not in (down, across)])
+    yield from paged("frontier", caption, blocks, draw, most=3)
 
 
 def _columns(table: pd.DataFrame) -> pd.MultiIndex:

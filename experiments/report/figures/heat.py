@@ -9,9 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 
 from ...tables.cells import is_axis, number
-from .style import short
-
-MOST_TICKS = 30
+from .style import MOST_TICKS, Figure, short
 
 
 def heatmap(ax: Any, values: pd.DataFrame, text: Any, colours: Any) -> None:
@@ -60,6 +58,19 @@ def size_of(wide: pd.DataFrame, cell_width: float = 0.43) -> tuple[float, float]
 
 def win_colours(rival: Any, method: Any) -> LinearSegmentedColormap:
     return LinearSegmentedColormap.from_list("wins", [rival, "#f7f7f7", method])
+
+
+def win_bar(figure: Figure, axes: list[Any], winner: str) -> None:
+    slimness = 5 * figure.get_figheight()  # so that every figure's bar is as wide
+    bar = figure.colorbar(
+        axes[0].collections[0], ax=axes, format="{x:.0%}", aspect=slimness, pad=0.02
+    )
+    bar.set_label(f"replicates won by {winner}")
+
+
+def percentages(ax: Any, shares: pd.DataFrame, palette: str) -> None:
+    text = shares.map(lambda share: f"{100 * share:.0f}").to_numpy()
+    heatmap(ax, shares, text, sns.color_palette(palette, as_cmap=True))
 
 
 def win_texts(verdicts: pd.DataFrame) -> pd.Series:

@@ -1,19 +1,18 @@
 """Problem by method: errors, the share that is ok, silent failures, and the cost of accuracy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from ...tables.cells import contenders, is_axis, label, number, swept
+from ...tables.cells import contenders, is_axis, label, mostly_ok, number, swept
 from ...tables.scorecard import ACCURACY
 from ...tables.study import Tables
-from .heat import MOST_TICKS, heatmap, size_of
-from .style import Drawing, panels
-
-_MOST_BUDGETS = 3
+from .heat import heatmap, size_of
+from .style import MOST_TICKS, Drawing, Figure, entitle, has_many_groups, paged, panels
 
 
 class _Panel(NamedTuple):
@@ -63,41 +62,57 @@ _PANELS = (
 )
 
 
-def scorecards(study: Tables) -> Iterator[Drawing]:
-    """For several methods on problems that are named, and not points along an axis."""
-    summary, keys, methods = study.summary, swept(study.summary), contenders(study.summary)
-    named = keys and not is_axis(summary, keys[0]) and summary["cell"].nunique() <= MOST_TICKS
-    if not named or len(methods) < 3 or study.scorecard.empty:
-        return
-    cells = summary.drop_duplicates("cell")
-    names = [label(row, keys) for _, row in cells.iterrows()]
-    table = study.scorecard.assign(silent=lambda t: t["silent_failures"] / t["replicates"])
+def _scores(scorecard: pd.DataFrame) -> pd.DataFrame:
+    table = scorecard.copy()
     for quantity in ("mean", "sd", "log_evidence"):  # not reached, where it was estimated at all
         cost, raced = f"evaluations_for_{quantity}", table[f"{quantity}_error_median"].notna()
         table[cost] = table[cost].mask(raced & table[cost].isna(), np.inf)
     # On a symmetric posterior any grid has the right mean, however coarse it is.
     table["moments_error"] = table[["mean_error_median", "sd_error_median"]].max(axis=1)
     table["moments_cost"] = table[["evaluations_for_mean", "evaluations_for_sd"]].max(axis=1)
-    colours = sns.color_palette("rocket_r", as_cmap=True)
-    for budget in sorted(table["budget"].unique())[-_MOST_BUDGETS:]:
-        rows = table[table["budget"] == budget].set_index(["cell", "method"])
-        ran = [method for method in methods if method in rows.index.get_level_values(1)]
-        if not ran:
-            continue
-        size = size_of(pd.DataFrame(index=names, columns=ran))
-        figure, axes = panels(len(_PANELS), 3, (max(size[0], 3), size[1] - 0.3))
-        for ax, panel in zip(axes, _PANELS):
-            wide = rows[panel.column].unstack().reindex(index=cells["cell"], columns=ran)
-            wide = wide.astype(float).set_axis(names)
-            text = wide.map(panel.text, na_action="ignore").to_numpy()
-            heatmap(ax, 0.85 * panel.shade(wide), text, colours)
-            ax.set_title(panel.title)
-            ax.tick_params(labelleft=ax.get_subplotspec().is_first_col())
-        figure.suptitle(f"Problem by method, at budget {number(budget)}. Lighter is better.")
+    scored = table[["moments_error", "log_evidence_error_median"]].notna().any(axis=1)
+    table["silent"] = (table["silent_failures"] / table["replicates"]).where(scored)
+    return table.assign(mark=mostly_ok(table).map({True: "", False: "*"}))
+
+
+def _draw(study: Tables, table: pd.DataFrame, cells: Sequence[int]) -> Figure:
+    keys, named = swept(study.summary), study.summary.drop_duplicates("cell").set_index("cell")
+    names = [label(named.loc[cell], keys) for cell in cells]
+    methods = [method for method in contenders(study.summary) if method in set(table["method"])]
+    rows = table.set_index(["cell", "method"])
+
+    def wide(column: str) -> pd.DataFrame:
+        return rows[column].unstack().reindex(index=cells, columns=methods).set_axis(names)
+
+    size = size_of(wide("mark"), 0.47)
+    figure, axes = panels(len(_PANELS), 3, (max(size[0], 3), size[1] - 0.2))
+    for ax, panel in zip(axes, _PANELS):
+        values = wide(panel.column).astype(float)
+        text = values.map(panel.text, na_action="ignore").to_numpy(object)
+        if panel.text is _error:
+            text = np.where(wide("mark") == "*", text.astype(str) + "*", text)
+        heatmap(ax, 0.85 * panel.shade(values), text, sns.color_palette("rocket_r", as_cmap=True))
+        ax.set_title(panel.title)
+        ax.tick_params(labelleft=ax.get_subplotspec().is_first_col())
+    entitle(figure, "Problem by method. Lighter is better; * most are not ok.", study, table)
+    return figure
+
+
+def scorecards(study: Tables) -> Iterator[Drawing]:
+    """For several methods on problems that are named, and not points along an axis."""
+    summary, keys, methods = study.summary, swept(study.summary), contenders(study.summary)
+    named = keys and not is_axis(summary, keys[0]) and not has_many_groups(summary)
+    if not named or len(methods) < 3 or study.scorecard.empty:
+        return
+    table = _scores(study.scorecard[study.scorecard["method"].isin(methods)])
+    cells = list(summary["cell"].unique())
+    for budget, rows in table.groupby("budget"):
         caption = (
             f"Each method on each problem at budget {number(budget)}; of the errors of the "
             "mean and the sd, the worse. Blank: skipped, or not "
             "estimated. The evaluations are those spent at the smallest budget of the study from "
             "which the median error stays that low; – means that none got there."
         )
-        yield Drawing(f"scorecard_{budget}", caption, figure)
+        if rows["silent"].notna().any():
+            draw = partial(_draw, study, rows)
+            yield from paged(f"scorecard_{budget}", caption, cells, draw, MOST_TICKS)

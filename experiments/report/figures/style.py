@@ -1,6 +1,8 @@
 """The look that all figures share."""
 
 import io
+import math
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import cycle
@@ -14,8 +16,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ...tables.cells import label, number
+from ...tables.study import Tables
+from ..titles import shared_setting
 
 Part = TypeVar("Part")
+Facet = tuple[str, pd.DataFrame]
 _WIDE_FONTS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei"}  # for users' names
 THEME: Any = {
     **sns.axes_style("ticks"),
@@ -34,7 +39,10 @@ ERROR_LABELS = {
     "mean": "median error of the mean\n(posterior sds)",
     "log_evidence": "median error of log p(D)\n(nats)",
 }
-MOST_PANELS = 12
+MOST_PANELS = 12  # on one page
+MOST_TICKS = 30
+PAGE_WIDTH = 13  # inches
+_LETTERS_PER_INCH = 13
 _UNITS = {
     "n": "n (trials)",
     "z": "z (successes)",
@@ -132,18 +140,36 @@ def panels(
     return figure, axes[:count]
 
 
-def facets(
-    table: pd.DataFrame, keys: Sequence[str], most: int = MOST_PANELS
-) -> tuple[list[tuple[str, pd.DataFrame]], str]:
-    """Titled parts of the table, and a sentence if some had to be left out."""
-    if not keys:
-        return [("", table)], ""
-    groups = table.groupby(list(keys), dropna=False, sort=False).ngroup()
-    count = groups.max() + 1
-    chosen = sorted({round(i * (count - 1) / (most - 1)) for i in range(most)})
-    parts = [table[groups == i] for i in chosen]
-    note = f" {most} of {count:,} panels are shown, evenly spaced." if count > most else ""
-    return [(wrapped(label(part.iloc[0], keys)), part) for part in parts], note
+def facets(table: pd.DataFrame, keys: Sequence[str]) -> list[Facet]:
+    """The table's parts, each with its title."""
+    parts = table.groupby(list(keys), dropna=False, sort=False) if keys else [((), table)]
+    return [(wrapped(label(part.iloc[0], keys)), part) for _, part in parts]
+
+
+def by_budget(table: pd.DataFrame, keys: Sequence[str] = ()) -> list[Facet]:
+    """The largest budget comes first, so that it is on the first page."""
+    return facets(table.sort_values("budget", ascending=False, kind="stable"), ["budget", *keys])
+
+
+def chunks(parts: Sequence[Part], most: int) -> list[Sequence[Part]]:
+    """As few as can be, and of about the same size."""
+    size = math.ceil(len(parts) / math.ceil(len(parts) / most)) if len(parts) else 1
+    return [parts[start : start + size] for start in range(0, len(parts), size)]
+
+
+def has_many_groups(summary: pd.DataFrame) -> bool:
+    """Too many to name each in a figure."""
+    return summary["group"].nunique() > MOST_TICKS
+
+
+def entitle(figure: Figure, headline: str, study: Tables, rows: pd.DataFrame) -> None:
+    """Under the headline come the settings that all of the figure's rows share."""
+    parts = [short(part, 48) for part in shared_setting(study, rows).split(", ")]
+    width = int(figure.get_figwidth() * _LETTERS_PER_INCH)
+    # No-break spaces keep each key on one line with its value.
+    setting = ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+    lines = [textwrap.fill(line, width) for line in (*headline.split("\n"), setting) if line]
+    figure.suptitle("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "), size=9.5)
 
 
 def log_axis(ax: Any, which: str, values: Any) -> None:
@@ -164,9 +190,16 @@ def _tick(value: float, _: Any) -> str:
     return number(value) if plain else f"{float(mantissa):g}e{int(exponent)}"
 
 
-def legend(figure: Figure, methods: Iterable[str], style: dict[str, tuple[Any, str]]) -> None:
-    methods = list(methods)
-    handles = [Line2D([], [], color=style[m][0], marker=style[m][1]) for m in methods]
-    columns = max(2, int(figure.get_figwidth() / 1.9))
-    names = [short(method) for method in methods]
-    figure.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)
+def legend(
+    figure: Figure,
+    methods: Iterable[str],
+    style: dict[str, tuple[Any, str]],
+    others: Sequence[Line2D] = (),
+) -> None:
+    """`others` explain the marks that are not a method's."""
+    handles = [Line2D([], [], color=style[m][0], marker=style[m][1], label=m) for m in methods]
+    names = [short(str(handle.get_label()), 48) for handle in (*handles, *others)]
+    entry_width = 0.6 + max(map(len, names), default=0) / _LETTERS_PER_INCH
+    columns = max(1, int(figure.get_figwidth() / entry_width))
+    place = "outside lower center"
+    figure.legend([*handles, *others], names, loc=place, ncols=columns, frameon=False)

@@ -9,7 +9,7 @@ import pytest
 from gridwalk.experiments import UserError, load_study, sweep
 from gridwalk.experiments.report.finishing import finish
 from gridwalk.experiments.report.page import write_report
-from gridwalk.experiments.report.views import show
+from gridwalk.experiments.report.showing import show
 from gridwalk.experiments.store.contents import TABLES
 from gridwalk.experiments.store.folder import Store
 

@@ -1,0 +1,105 @@
+"""Where there is no truth: the methods' estimates and their spread, side by side."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.lines import Line2D
+
+from ...tables.cells import mostly_ok, ran, swept
+from ...tables.digits import significant
+from ...tables.study import Tables
+from ..wording import first_parameter
+from .points import hollow_if_any, points
+from .style import (
+    Drawing,
+    Facet,
+    Figure,
+    entitle,
+    facets,
+    legend,
+    log_axis,
+    looks,
+    paged,
+    panels,
+    short,
+)
+
+_CAPTION = (
+    "No truth is known, so nothing here is an error. Each point is a method's median over the "
+    "replicates, and hollow where most of them are not ok. The axes follow the ok estimates; one "
+    "that lies beyond is written at the edge. Methods that agree may still be wrong together."
+)
+_KEY = [
+    Line2D([], [], color="0.3", linewidth=4, alpha=0.5, label="± spread over replicates"),
+    Line2D([], [], color="0.3", linewidth=0.8, label="95% HDI"),
+]
+
+
+def _estimates(ax: Any, rows: pd.DataFrame, name: str, half: pd.Series, style: Any) -> None:
+    """`half` is half the length of each bar."""
+    value, half = rows[name], half.fillna(0)
+    low, high = value - half, value + half
+    if name == "mean":
+        low, high = np.fmin(low, rows["hdi_low"]), np.fmax(high, rows["hdi_high"])
+    trusted = mostly_ok(rows) & value.notna()
+    framed = trusted if trusted.any() else value.notna()
+    if not framed.any():
+        ax.set_xticks([])
+        return
+    left, right = low[framed].min(), high[framed].max()
+    margin = max(0.25 * (right - left), 0.001 if name == "log_evidence" else 1e-9 * abs(left))
+    left, right = left - (margin or 1), right + (margin or 1)
+    for i, own in rows[value.notna()].groupby("place"):
+        look, x, bar = style[own["method"].item()], own[name].item(), half[own.index].item()
+        ax.hlines(i, x - bar, x + bar, color=look[0], linewidth=4, alpha=0.5)
+        if name == "mean":
+            ax.hlines(i, own["hdi_low"], own["hdi_high"], color=look[0], linewidth=0.8)
+        points(ax, [x], [i], own, look)
+        if not left <= x <= right:
+            number = significant(x, 4)
+            edge, side, text = (
+                (left, "left", f" ← {number}") if x < left else (right, "right", f"{number} → ")
+            )
+            ax.text(edge, i, text, color=look[0], ha=side, va="bottom", size=8)
+    ax.set_xlim(left, right)
+    ax.locator_params(axis="x", nbins=3)
+    ax.ticklabel_format(axis="x", useOffset=False)
+
+
+def _spreads(ax: Any, rows: pd.DataFrame, style: Any) -> None:
+    rows = rows[rows["mean_spread"] > 0]
+    for method, own in rows.groupby("method"):
+        points(ax, own["mean_spread"], own["place"], own, style[method])
+    log_axis(ax, "x", [*rows["mean_spread"], 1])
+    ax.axvline(1, color="0.5", linestyle=":", linewidth=0.8)
+
+
+def estimates(study: Tables) -> Iterator[Drawing]:
+    table, style = ran(study.summary), looks(study.summary)
+    table = table[(table["truth"] == "none") & table["mean"].notna()]
+    if table.empty:
+        return
+    methods = list(table["method"].unique())
+    table = table.assign(place=table["method"].map(methods.index))
+
+    def draw(parts: Sequence[Facet]) -> Figure:
+        figure, axes = panels(3 * len(parts), 3, (3.1, 1.1 + 0.28 * len(methods)), sharey=True)
+        for i, (title, rows) in enumerate(parts):
+            mean, evidence, spread = axes[3 * i : 3 * i + 3]
+            _estimates(mean, rows, "mean", rows["mean_spread"] * rows["sd"], style)
+            _estimates(evidence, rows, "log_evidence", rows["log_evidence_spread"], style)
+            _spreads(spread, rows, style)
+            mean.set(xlabel=f"posterior mean of {short(first_parameter(study, rows.iloc[0]))}")
+            mean.set_yticks(range(len(methods)), map(short, methods))
+            mean.set_ylim(len(methods) - 0.4, -0.6)
+            evidence.set(xlabel="log p(D) (nats)", title=title)
+            spread.set(xlabel="spread of the mean (posterior sds)")
+        rows = pd.concat([part for _, part in parts])
+        legend(figure, [], style, _KEY + hollow_if_any(rows))
+        entitle(figure, "Each method's estimates, with no truth to score them", study, rows)
+        return figure
+
+    keys = swept(study.summary) + ["budget"] * (table["budget"].nunique() > 1)
+    yield from paged("estimates", _CAPTION, facets(table, keys), draw, most=4)

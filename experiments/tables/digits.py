@@ -1,0 +1,126 @@
+"""Numbers as text, with no digit beyond the first that is in doubt."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..store.columns import FLOORS, SUMMARIES
+from .cells import number
+
+_FINEST = 1e-6  # posterior sds or nats: more digits, though right, would change no conclusion
+_UNKNOWN = 1e-3  # posterior sds or nats, where nothing tells the error
+_FACTOR_DIGITS = 4  # of a Bayes factor without error
+_SHARES = ("win_rate", "win_low", "win_high", "coverage", "ok_share", "silent_failure_rate")
+_COUNTED = ("evaluations", "gradients", "ess")
+
+
+def _place(value: float) -> int:
+    """The power of ten of the first digit."""
+    return math.floor(math.log10(abs(value)) + 1e-9)
+
+
+def to_place(value: float, place: int) -> str:
+    """Rounded to a multiple of 10^place: 0.750, -8.6054, 5,500, 2.1e-4, -6.93e6."""
+    value = round(value, -place) + 0.0  # the sum has no negative zero
+    if value == 0 or -3 <= _place(value) < 5 or (value * value >= 1 and place <= 0):
+        return f"{value:,.{max(0, -place)}f}"
+    mantissa, exponent = f"{value:.{_place(value) - place}e}".split("e")
+    return f"{mantissa}e{int(exponent)}"
+
+
+def significant(value: float, digits: int = 2) -> str:
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    return to_place(value, _place(float(f"{value:.{digits - 1}e}")) - digits + 1)
+
+
+def _share(value: float) -> str:
+    """Only all is 1.00, and only none is 0.00."""
+    gap = min(value, 1 - value)
+    return f"{value:.{-_place(gap) if 0 < gap < 0.01 else 2}f}"
+
+
+def statistic(name: str, value: float) -> str:
+    """What is worked out over replicates is seldom good to more than two digits."""
+    if math.isinf(value) and "error" in name and "ratio" not in name:
+        return "inf" if name.endswith("_high") else "lost"
+    if name in _SHARES or name == "acceptance":
+        return _share(value)
+    if name.startswith(_COUNTED) and math.isfinite(value):
+        return significant(value) if name == "ess" and value >= 10 else number(round(value))
+    return significant(value, 3 if name == "sd_factor" else 2)
+
+
+@dataclass(frozen=True, slots=True)
+class Uncertain:
+    """An estimate in a table's cell. It becomes text only if its row is shown."""
+
+    value: float
+    error: float
+    unit: float
+
+    def __str__(self) -> str:
+        """To the first digit of its error, and at least to the second of itself or its unit."""
+        if not (math.isfinite(self.value) and 0 < self.error < math.inf):
+            return significant(self.value, 6)
+        first = _place(max(abs(self.value), self.unit))
+        place = min(_place(self.error), first - 1)
+        return to_place(self.value, max(place, first - 15))  # a double has no more digits
+
+
+def _first_known(table: pd.DataFrame, *choices: Any) -> pd.Series:
+    found = pd.Series(np.nan, table.index)
+    for choice in choices:
+        found = found.fillna(choice)
+    return found
+
+
+def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
+    """For each column of estimates, its absolute error and its natural unit."""
+
+    def known(name: str) -> pd.Series:
+        """The tables differ in what they know of an error."""
+        column = table[name].astype(float) if name in table else pd.Series(np.nan, table.index)
+        return column.where(np.isfinite(column))
+
+    errors: dict[str, tuple[pd.Series, Any]] = {}
+    sd = _first_known(table, known("true_sd"), known("sd"))
+    for name in (*SUMMARIES, "log_evidence"):
+        quantity = name.removesuffix("_low").removesuffix("_high")
+        evidence = quantity == "log_evidence"
+        unit, like = (1.0, quantity) if evidence else (sd, "mean")
+        spread = known(f"{like}_spread")
+        error = _first_known(
+            table,
+            np.fmax(known(f"{quantity}_error_median"), known(f"{quantity}_error")),
+            spread.where(spread > 0),
+            known("log_evidence_se") if evidence else known("ess") ** -0.5,
+            known(f"{like}_disagreement"),  # of a method that has no noise
+            _UNKNOWN,
+        )
+        error = np.fmax(error, known("log_evidence_se")) if evidence else error
+        floor = np.fmax(known(FLOORS[quantity]), _FINEST)
+        errors[name] = np.fmax(error, floor) * unit, unit
+        errors[f"true_{name}"] = floor * unit, unit
+    for name in ("bayes_factor", "log_bayes_factor"):
+        own, true = known(name), known(f"true_{name}")
+        unit = 1.0 if name.startswith("log") else _first_known(table, own, true)
+        finest = 10.0 ** (1 - _FACTOR_DIGITS) * unit
+        error = np.fmax(known(f"{name}_se"), (own - true).abs())
+        errors[name] = np.fmax(error, finest), unit
+        errors[f"true_{name}"] = pd.Series(finest, table.index), unit
+    return errors
+
+
+def with_digits(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """These columns, with each estimate among them cut to the digits that its row supports."""
+    chosen = table[names].copy()
+    for name, (error, unit) in _errors(table).items():
+        if name in names:
+            rows = zip(table[name].tolist(), error.tolist(), pd.Series(unit, table.index).tolist())
+            shown = [None if pd.isna(row[0]) else Uncertain(*row) for row in rows]
+            chosen[name] = pd.Series(shown, table.index, object)
+    return chosen
