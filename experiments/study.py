@@ -8,7 +8,9 @@ import pandas as pd
 
 from ..methods.draws import Draws
 from .checks import UserError
-from .report import findings, trust
+from .report import setting
+from .report.conclusion import conclusion
+from .report.race import Race
 from .report.views import compact
 from .store.draws import read_draws
 from .store.folder import Store
@@ -67,19 +69,18 @@ class Study(Tables):
     def _keys(self) -> list[str]:
         return [*swept(self.summary), "budget"]
 
-    def _sentences(self) -> list[str]:
-        parts = findings.scope, findings.winners, trust.silent_failures, trust.unbound
-        return [sentence for part in parts for sentence in part(self)]
+    def _facts(self) -> list[str]:
+        return [*setting.warnings(self), *setting.setting(self), f"Study in {self._store.name}"]
 
     def __repr__(self) -> str:
-        return "\n".join([f"Study in {self._store.name}", *self._sentences()])
+        return "\n".join([*conclusion(Race(self)), *self._facts()])
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{html.escape(sentence)}</li>" for sentence in self._sentences())
+        items = "".join(f"<li>{html.escape(fact)}</li>" for fact in self._facts())
         table = compact(self, "summary", self.summary)
         more = len(table) - _SHOWN_ROWS
         return (
-            f"<p><b>Study in {html.escape(self._store.name)}</b></p><ul>{items}</ul>"
+            f"<p><b>{html.escape(' '.join(conclusion(Race(self))))}</b></p><ul>{items}</ul>"
             + readable(table.head(_SHOWN_ROWS)).to_html(index=False)
             + f"<p>{more:,} more rows are in <code>.summary</code>.</p>" * (more > 0)
         )

@@ -1,30 +1,34 @@
-"""Findings about time: who wins for the same CPU time, and what accuracy costs."""
+"""Who wins for the same CPU time."""
 
 from collections.abc import Iterator
 
-from ..tables.cells import both_wrong, contenders, headline_pair
+from ..tables.cells import both_wrong, headline_pair
 from ..tables.study import Tables
-from .wording import NAMES, count, of_pair, tally, typical_time
+from .wording import NAMES, count, listed, typical_time
 
 
 def equal_time(study: Tables) -> Iterator[str]:
     """Only cells in which either method could have won are tallied."""
-    if len(study.frontier):  # such a study sweeps bad settings on purpose
+    pair, table = headline_pair(study.summary), study.equal_time
+    if len(pair) < 2 or len(study.frontier):  # a study of duels sweeps bad settings on purpose
         return
-    pair = headline_pair(study.summary)
-    table = of_pair(study.equal_time, pair)
-    table = table[table["method"].isin(pair[:1]) & (table["budget"] == table["budget"].max())]
+    table = table[(table["method"] == pair[0]) & (table["rival"] == pair[1])]
+    table = table[table["quantity"].isin(NAMES) & (table["budget"] == table["budget"].max())]
     fair = table["note"].isna()
     if len(table) and not fair.any():
         yield f"There is no verdict at equal CPU time: {_why_not(study)}"
     for quantity, rows in table[fair].groupby("quantity", sort=False):
-        wrong = both_wrong(rows["error"], rows["rival_error"]).sum()
-        left_out = ((table["quantity"] == quantity) & ~fair).sum()
+        wins = rows["winner"].value_counts()
+        rest = {
+            "undecided": wins.get("undecided", 0),
+            "with both wrong": both_wrong(rows["error"], rows["rival_error"]).sum(),
+            "more too short for a verdict": ((table["quantity"] == quantity) & ~fair).sum(),
+        }
+        remarks = listed(f"{cells:,} {what}" for what, cells in rest.items() if cells)
         yield (
-            f"For {NAMES[str(quantity)]} at equal CPU time (typically {typical_time(rows)}), "
-            f"{tally(rows, pair, wrong)}"
-            + f" Too short for a verdict: {count(left_out, 'more cell')}."
-            * bool(left_out)
+            f"On {NAMES[str(quantity)]} at equal CPU time (typically {typical_time(rows)}), "
+            f"{pair[0]} wins {wins.get(pair[0], 0):,} of {count(len(rows), 'cell')} and "
+            f"{pair[1]} {wins.get(pair[1], 0):,}{remarks and f' ({remarks})'}."
         )
 
 
@@ -34,20 +38,3 @@ def _why_not(study: Tables) -> str:
     if study.summary["budget"].nunique() == 1:
         return "with one budget, the slower method could not win. Sweep several."
     return "the times are mostly overhead, or too far apart. Sweep a wider range of budgets."
-
-
-def costs(study: Tables) -> Iterator[str]:
-    table = study.cost.query("quantity == 'log_evidence' and target_error == 0.01")
-    for method in contenders(study.summary):
-        rows = table[table["method"] == method]
-        reached = rows[rows["result"] == "reached"]
-        if len(reached):
-            yield (
-                f"{method} gets its median error of log p(D) within 0.01 nats "
-                f"in {len(reached):,} of "
-                f"{count(len(rows), 'cell')}, typically for "
-                f"{reached['evaluations'].median():,.0f} "
-                f"evaluations and {typical_time(reached)}."
-            )
-        elif len(rows):
-            yield f"For {method}, a median error of 0.01 nats in log p(D) is not reached."

@@ -2,9 +2,9 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -12,18 +12,25 @@ import pandas as pd
 from ..checks import warn
 from ..store.damage import Damaged, verified
 from ..store.folder import RUNS, Store
-from ..tables.formats import markdown, readable
+from ..tables.formats import markdown, readable, render
 from ..tables.study import Tables, open_tables
-from . import views
-from .figures import draw_all
-from .findings import findings
+from . import setting
+from .conclusion import conclusion
+from .figures import Picture, draw_all
+from .filters import filtered
+from .findings import Block, findings, lead_figures
 from .finishing import finish
+from .race import Race
+from .tallies import Tally
+from .views import compact
+from .wording import listed
 
 _MOST_ROWS = 1500
 _TABLES = {
     "summary": "Summary",
     "parameters": "Parameters",
     "bayes_factors": "Bayes factors",
+    "differences": "The difference between two groups",
     "frontier": "The best of each side",
     "scorecard": "Problem by method",
     "verdicts": "Verdicts at equal budget",
@@ -34,8 +41,16 @@ _TABLES = {
 }
 
 
+class _Page(NamedTuple):
+    conclusion: list[str]
+    notices: list[str]
+    lead: list[Picture]  # the one that shows the conclusion, if it was drawn
+    sections: dict[str, list[Block]]
+    pictures: list[Picture]
+
+
 def _html_table(study: Tables, name: str) -> dict[str, Any]:
-    table = views.compact(study, name, study.table(name))
+    table = compact(study, name, study.table(name))
     if name in ("verdicts", "equal_time"):  # the other order says the same
         table = table[table["method"] < table["rival"]]
     shown = table.head(_MOST_ROWS)
@@ -60,31 +75,59 @@ def write_report(
     """Returns the notice of a partial study, or nothing."""
     finish(store)
     _name_damaged_rows(store)
-    study = open_tables(store)
-    study = views.filtered(study, list(where)) if where else study
-    sections, pictures = findings(study), draw_all(study, figures) if figures else draw_all(study)
-    path = report_path(figures, where)
+    study = filtered(open_tables(store), where) if where else open_tables(store)
+    race, pictures, path = Race(study), draw_all(study, figures), report_path(figures, where)
+    by_name = {picture.name: picture for picture in pictures}
+    lead = [by_name[name] for name in lead_figures(race) if name in by_name][:1]
+    page = _Page(
+        conclusion(race),
+        [*_selection(figures, where), *setting.warnings(study)],
+        lead,
+        findings(race),
+        [picture for picture in pictures if picture not in lead],
+    )
     with store.lock():
         if store.manifest()["done"] != study.manifest["done"]:
             return study.notice  # another sweep has added to the study, and draws it anew
         files = {f"{p.name}.{end}": content for p in pictures for end, content in p.files.items()}
         _replace_figures(store, path.parent, files)
-        page = ["# Findings"]
-        for title, sentences in sections.items():
-            page += [f"## {title}", "\n".join(f"- {markdown(text)}" for text in sentences)]
-        page += ["## Figures"]
-        page += [f"![{p.name}](figures/{p.name}.png)\n\n{markdown(p.caption)}" for p in pictures]
-        store.write(str(path.with_name("findings.md")), "\n\n".join(page) + "\n")
-        source = (Path(__file__).parent / "report.html.jinja").read_text(encoding="utf-8")
-        html = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
-            sections=sections,
-            notice=study.notice,
-            pictures=[(p, base64.b64encode(p.files["png"]).decode()) for p in pictures],
-            tables=[_html_table(study, name) for name in _TABLES if len(study.table(name))],
-            manifest=study.manifest,
-        )
-        store.write(str(path), html)
+        store.write(str(path.with_name("findings.md")), _markdown(page))
+        store.write(str(path), _html(page, study))
     return study.notice
+
+
+def _selection(figures: Sequence[str] | None, where: Sequence[str]) -> Iterator[str]:
+    if where:
+        yield f"This report covers only the part of the study where {listed(where)}."
+    if figures:
+        yield f"This report has only some of the figures: {listed(figures)}."
+
+
+def _markdown(page: _Page) -> str:
+    def shown(pictures: list[Picture]) -> list[str]:
+        return [f"![{p.name}](figures/{p.name}.png)\n\n{markdown(p.caption)}" for p in pictures]
+
+    parts = ["# Findings", " ".join(map(markdown, page.conclusion))]
+    parts += [f"> {markdown(notice)}" for notice in page.notices] + shown(page.lead)
+    for title, blocks in page.sections.items():
+        parts.append(f"## {title}")
+        for block in blocks:
+            if isinstance(block, Tally):
+                parts += [markdown(block.caption), render(block.table, "markdown").rstrip()]
+            else:
+                parts.append("\n".join(f"- {markdown(text)}" for text in block))
+    parts += ["## More figures", *shown(page.pictures)] if page.pictures else []
+    return "\n\n".join(parts) + "\n"
+
+
+def _html(page: _Page, study: Tables) -> str:
+    source = (Path(__file__).parent / "report.html.jinja").read_text(encoding="utf-8")
+    return jinja2.Template(source, autoescape=True, trim_blocks=True).render(
+        **page._asdict(),
+        base64=lambda content: base64.b64encode(content).decode(),
+        tables=[_html_table(study, name) for name in _TABLES if len(study.table(name))],
+        manifest=study.manifest,
+    )
 
 
 def _name_damaged_rows(store: Store) -> None:

@@ -1,4 +1,7 @@
-"""The few lines that end a run."""
+"""The screenful that ends a run."""
+
+import textwrap
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -6,41 +9,79 @@ from ..plan.config import COUNTS
 from ..tables.cells import swept
 from ..tables.formats import render
 from ..tables.study import Tables
-from ..tables.verdicts import FEWEST_PAIRS
-from . import findings, trust
+from . import groups, setting, tallies, trust, winners
+from .conclusion import conclusion
+from .factors import bayes_factors
+from .race import Race
+from .tallies import Tally
 from .views import compact
+from .wording import some
 
+WIDTH, HEIGHT = 120, 36
 _MOST_ROWS = 12
+_MOST_FACTORS = 3
+_LEAST_DOUBTS = 4  # lines: why a method failed is worth more than a screen's last rows
 _HEADINGS = {
     "mean_error_median": "mean error (sds)",
     "log_evidence_error_median": "p(D) error (nats)",
 }
+_HIDDEN = ["unreliable", "failed", "skipped", "silent_failures", "coverage", "ess", "seconds"]
+_EXPENDABLE = ["hdi_low", "hdi_high", "ess", "its se"]  # where the table is too wide
+
+
+def _wrapped(sentences: Iterable[str]) -> list[str]:
+    texts = ("".join(char if char.isprintable() else "?" for char in own) for own in sentences)
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+    return [line for text in texts for line in wrapper.wrap(text)]
+
+
+def _summary(study: Tables) -> pd.DataFrame:
+    summary = study.summary
+    hidden = _HIDDEN + list(COUNTS) * ("group" in swept(summary))
+    hidden += ["budget"] * (summary["budget"].nunique() == 1)
+    table = compact(study, "summary", summary).drop(columns=hidden, errors="ignore")
+    return table.rename(columns=_HEADINGS)
+
+
+def _table(race: Race) -> list[str]:
+    """The fullest table that fits."""
+    study = race.study
+    candidates = [tallies.estimates(race)] if not race.standings else []
+    if len(study.summary) <= _MOST_ROWS:
+        candidates.append(Tally("", _summary(study)))
+    candidates.append(tallies.wins(race, [winners.main_contest(race)]))
+    for caption, table in candidates:
+        for shown in (table, table.drop(columns=_EXPENDABLE, errors="ignore")):
+            lines = render(shown, "text").splitlines() if 0 < len(shown) <= _MOST_ROWS else []
+            if lines and max(map(len, lines)) <= WIDTH:
+                return [*_wrapped([caption]), *lines, ""]
+    return []
+
+
+def _doubts(race: Race, room: int) -> list[str]:
+    silent = _wrapped(trust.silent_failures(race))
+    for brief in (False, True):
+        if len(lines := _wrapped(trust.doubts(race.study, brief)) + silent) <= room:
+            return lines
+    brief_lines = [textwrap.shorten(line, WIDTH) for line in trust.doubts(race.study, brief=True)]
+    return [*_wrapped(brief_lines)[: room - 1], "The column `note` of the runs has every reason."]
 
 
 def printout(study: Tables) -> list[str]:
-    lines, summary = [*findings.scope(study), *findings.exact_answers(study), ""], study.summary
-    if len(summary) <= _MOST_ROWS:
-        table: pd.DataFrame = compact(study, "summary", summary)
-        hidden = [
-            "unreliable",
-            "failed",
-            "skipped",
-            "silent_failures",
-            "coverage",
-            "ess",
-            "seconds",
-        ]
-        hidden += list(COUNTS) if "group" in swept(summary) else []
-        hidden += ["budget"] if summary["budget"].nunique() == 1 else []
-        table = table.drop(columns=hidden, errors="ignore").rename(columns=_HEADINGS)
-        lines += render(table, "text").split("\n")
-    lines += [*findings.winners(study), *findings.crossovers(study)]
-    lines += [*findings.bayes_factors(study), *trust.doubts(study)]
-    lines += [*trust.silent_failures(study), *trust.unbound(study)]
-    if not summary["ok"].any():
+    race = Race(study)
+    lines = [*_wrapped(conclusion(race)), ""]
+    facts = [*setting.warnings(study), *setting.setting(study), *setting.true_answers(study)]
+    if study.summary["truth"].ne("exact").any():
+        facts += setting.truths(study)
+    differences = groups.sentences(study)
+    facts += differences[:1] + ["More are in differences.csv."] * (len(differences) > 1)
+    facts += some([*bayes_factors(study)], "bayes_factors", _MOST_FACTORS)
+    lines += [*_wrapped(facts), ""]
+    if len(lines) + len(table := _table(race)) + _LEAST_DOUBTS <= HEIGHT:
+        lines += table
+    if not study.summary["ok"].any():
         lines.append(
             "No estimate is ok: try a larger budget, or another method, such as nuts or smc."
         )
-    if summary["replicates"].max() < FEWEST_PAIRS:
-        lines.append(f"A verdict needs at least {FEWEST_PAIRS} replicates.")
-    return ["".join(char if char.isprintable() else "?" for char in line) for line in lines]
+    lines += _doubts(race, max(HEIGHT - len(lines), _LEAST_DOUBTS))
+    return lines if lines[-1] else lines[:-1]

@@ -1,0 +1,152 @@
+"""What a study ran, on what data, and against which truth."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from ..plan.config import COUNTS, SUCCESSES, TRIALS, TUNABLE
+from ..plan.data import Counted
+from ..tables.cells import is_axis, number, swept
+from ..tables.study import Tables
+from .wording import count, distinct, first_parameter, listed, where
+
+_MOST_VALUES = 4
+_MOST_LISTED = 8
+_MOST_ANSWERS = 4
+_MOST_SOURCES = 3
+_TRUTHS = {
+    "exact": "The truth is exact",
+    "reference": "The truth is a reference, under whose own error methods tie",
+    "none": "There is no truth",
+}
+
+
+def warnings(study: Tables) -> Iterator[str]:
+    if study.partial:
+        yield study.notice
+    if study.manifest["rows_from_version"] == 1:
+        yield "An earlier gridwalk made this study: CHANGELOG.md says which numbers to distrust."
+
+
+def _values(table: pd.DataFrame, key: str) -> str:
+    table = table.dropna(subset=key)
+    values = list(table[key].unique())
+    if is_axis(table, key):
+        values.sort()
+        if len(values) > _MOST_VALUES:
+            return f"{number(values[0])} to {number(values[-1])} ({len(values):,} values)"
+    return listed(map(number, values), most=_MOST_VALUES)
+
+
+def _fixed(study: Tables) -> dict[str, Any]:
+    """The settings that no column shows. A published manifest has only its first job."""
+    first, *_ = study.manifest["jobs"].values()
+    summary = study.summary
+    return {
+        key: value
+        for key, value in first["settings"].items()
+        if key not in summary or (isinstance(value, list) and summary[key].nunique() == 1)
+    } | {key: first["settings"][key] for key in ("problem", "prior")}
+
+
+def _model(study: Tables, group: str) -> str:
+    """The problem or the prior, with its arguments if there is only one."""
+    summary, fixed = study.summary, _fixed(study)
+    arguments = [
+        f"{key.removeprefix(f'{group}.')} = {_plain(value)}"
+        for key, value in fixed.items()
+        if key.startswith(f"{group}.") and key != "problem.dim" and value is not None
+    ]
+    only = arguments and set(summary[group].dropna()) == {fixed[group]}
+    return _values(summary, group) + f"({', '.join(arguments)})" * bool(only)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return (
+            f"[{', '.join(map(_plain, value[:_MOST_LISTED]))}{', …' * (len(value) > _MOST_LISTED)}]"
+        )
+    return str(value) if isinstance(value, bool | dict) else number(value)
+
+
+def _keys(study: Tables) -> Iterator[str]:
+    summary, fixed, keys = study.summary, _fixed(study), swept(study.summary)
+    jobs = [job["config"] for job in study.manifest["jobs"].values()]
+    if "case" in keys:
+        yield f"problems {_values(summary, 'case')}"
+    else:
+        yield f"problem {_model(study, 'problem')}"
+        if summary["prior"].notna().any():
+            yield f"prior {_model(study, 'prior')}"
+    shown = ["dim"] * bool((summary["dim"] > 1).any())
+    shown += [] if study.manifest["data"] or "case" in keys else COUNTS
+    shown += [TUNABLE] * any(TUNABLE in spec for job in jobs for spec in job["methods"].values())
+    shown += [key for key in keys if key not in ("case", "problem", "prior", "group")]
+    for key in dict.fromkeys([*shown, "budget"]):
+        if key in fixed:
+            yield f"{key} = {_plain(fixed[key])}"
+        elif summary[key].notna().any():
+            yield f"{key} = {_values(summary, key)}"
+        elif key == SUCCESSES and summary[TRIALS].notna().any() and key in jobs[0]["problem"]:
+            yield f"{key} drawn anew for each replicate"
+
+
+def setting(study: Tables) -> Iterator[str]:
+    summary = study.summary
+    yield from dict.fromkeys(map(_what_was_read, study.manifest["data"].values()))
+    yield f"Setting: {'; '.join(_keys(study))}."
+    fewest, most = summary["replicates"].min(), summary["replicates"].max()
+    keys = ", ".join(swept(summary))
+    yield (
+        f"{count(distinct(summary)['replicates'].sum(), 'estimate')}: "
+        f"{count(summary['method'].nunique(), 'method')} in "
+        f"{count(summary['cell'].nunique(), 'cell')}{keys and f' over {keys}'}, with "
+        f"{'' if fewest == most else f'{fewest:,} to '}{count(most, 'replicate')} each."
+    )
+
+
+def _what_was_read(data: Counted) -> str:
+    names, z, n = zip(*data["groups"])
+    groups = f" in {count(len(names), 'group')}" if names[0] is not None else ""
+    if groups and len(names) <= _MOST_VALUES:
+        groups += f" ({'; '.join(f'{name}: {z:,} of {n:,}' for name, z, n in data['groups'])})"
+    return (
+        f"Read {data['file']}, column {data['outcome']}: {sum(z):,} of {sum(n):,} trials were "
+        f"successes{groups}; {count(data['missing'], 'missing outcome')} left out."
+    )
+
+
+def truths(study: Tables) -> Iterator[str]:
+    """Which kind of truth scored the estimates, and how it was made."""
+    summary = study.summary
+    total = summary["cell"].nunique()
+    for kind, text in _TRUTHS.items():
+        rows = summary[summary["truth"] == kind]
+        if cells := rows["cell"].nunique():
+            sources = list(rows["truth_source"].value_counts().index)
+            more = len(sources) - _MOST_SOURCES
+            sources = sources[:_MOST_SOURCES] + [f"{more:,} more in summary.csv"] * (more > 0)
+            part = f", in {cells:,} of {total:,} cells" * (cells < total)
+            yield f"{text}{part} ({'; '.join(sources)})."
+    if unscored := distinct(summary[summary["truth"] != "none"])["without_truth"].sum():
+        yield f"Left out of the verdicts, as their data has no truth: {count(unscored, 'estimate')}."
+
+
+def true_answers(study: Tables) -> Iterator[str]:
+    keys = [key for key in swept(study.summary) if key not in (TUNABLE, "seed")]
+    keys = [key for key in keys if not key.startswith("methods.")]
+    cells = study.summary.dropna(subset=["true_mean", "true_log_evidence"], how="all")
+    cells = cells.drop_duplicates([*keys, "problem"])
+    for row in cells.to_dict("records") if len(cells) <= _MOST_ANSWERS else []:
+        # A reference has Monte Carlo error, which more digits would hide.
+        digits, evidence_digits = (7, 10) if row["truth"] == "exact" else (4, 6)
+        parts, log_evidence = [], row["true_log_evidence"]
+        if pd.notna(row["true_mean"]):
+            parts.append(f"{first_parameter(study, row)} has mean {row['true_mean']:.{digits}g}")
+        if pd.notna(low := row["true_hdi_low"]):
+            parts.append(f"95% HDI {low:.{digits}g} to {row['true_hdi_high']:.{digits}g}")
+        if pd.notna(log_evidence):
+            evidence_digits += 2 * (abs(log_evidence) >= 1e4)
+            parts.append(f"log p(D) = {log_evidence:.{evidence_digits}g}")
+        yield f"The {row['truth']} answer{where(row, keys)}: {', '.join(parts)}."

@@ -1,0 +1,172 @@
+"""Who wins where, in sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..plan.config import TUNABLE
+from ..tables.cells import number
+from .race import Outcome, Outcomes, Race
+from .regions import Phrase, Setting, Space
+from .wording import NAMES, clauses, count, listed, sentence
+
+LONGEST = 300  # characters; a longer list of who wins where is no longer read
+MOST_CLAUSES = 4
+_MOST_NAMES = 4
+
+
+class Contest(NamedTuple):
+    title: str
+    outcomes: Outcomes
+    two_sided: bool
+    duel: str = ""
+
+
+def of_methods(race: Race) -> Contest:
+    names = race.methods
+    who = listed(names) if len(names) <= _MOST_NAMES else count(len(names), "method")
+    title = f"{'between' if len(names) == 2 else 'among'} {who}"
+    notes = []
+    if tuned := [name for name in names if name in race.tuned]:
+        notes.append(f"{listed(tuned, most=_MOST_NAMES)} with the best proposal sd")
+    if left_out := race.entered["method"].nunique() - len(names):
+        notes.append(f"{left_out:,} more had too few scored replicates")
+    return Contest(title + f" ({'; '.join(notes)})" * bool(notes), race.outcomes, len(names) == 2)
+
+
+def of_duel(race: Race, name: str) -> Contest:
+    return Contest(f"in the duel “{name}”", race.duels[name], two_sided=True, duel=name)
+
+
+def main_contest(race: Race) -> Contest:
+    """A duel leads only if no method is left out of it."""
+    for name in race.duels:
+        sides = race.study.manifest["duels"][name].values()
+        if set(race.methods) == {method for side in sides for method in side}:
+            return of_duel(race, name)
+    return of_methods(race)
+
+
+def phrase(outcome: Outcome, two_sided: bool) -> str:
+    names = listed(outcome.names, most=_MOST_NAMES)
+    return {
+        "wins": f"{names} wins",
+        "shared": f"{names} share the lead",
+        "tie": f"{names} tie" + " for the lead" * (not two_sided),
+        "undecided": "the race is undecided",
+        "wrong": f"{'both' if two_sided else 'all'} are wrong",
+        "alone": f"{names} had no rival",
+    }[outcome.kind]
+
+
+def _by_outcome(results: dict[Setting, Outcome], two_sided: bool, where: Phrase) -> list[str]:
+    regions = defaultdict(list)
+    for setting, outcome in results.items():
+        regions[outcome].append(setting)
+    commonest = sorted(regions, key=lambda outcome: -len(regions[outcome]))
+    shown = sorted(commonest[:MOST_CLAUSES], key=lambda outcome: outcome.kind != "wins")
+    return [phrase(outcome, two_sided) + where(regions[outcome]) for outcome in shown]
+
+
+def _wordings(outcomes: Outcomes, space: Space, two_sided: bool) -> Iterator[str]:
+    """From the fullest to the shortest."""
+    results: dict[str, dict[Setting, Outcome]] = defaultdict(dict)
+    for place, outcome in outcomes.items():
+        results[place.quantity][place.setting] = outcome
+    first, *others = results.values()
+    agreed = {s: own for s, own in first.items() if all(rest.get(s) == own for rest in others)}
+    split = {place.setting for place in outcomes} - set(agreed)
+
+    def told(own: dict[Setting, Outcome], where: Phrase, *more: str) -> str:
+        parts = _by_outcome(own, two_sided, where)
+        unlisted = len(set(own.values())) > MOST_CLAUSES
+        return clauses([*parts, *more]) + " (the rest vary)" * unlisted
+
+    def together(where: Phrase) -> str:
+        differing = [f"the two quantities differ{space.counted(split)}"] * bool(split)
+        return f"on {listed(NAMES[name] for name in results)}, {told(agreed, where, *differing)}"
+
+    def apart(where: Phrase) -> str:
+        return "; ".join(f"on {NAMES[name]}, {told(own, where)}" for name, own in results.items())
+
+    for where in (space.described, space.counted):
+        if split:
+            yield apart(where)
+        if len(agreed) > len(split):
+            yield together(where)
+
+
+def who_wins(race: Race, contest: Contest, budget: int) -> str:
+    outcomes = race.at(budget, contest.outcomes)
+    wordings = list(_wordings(outcomes, race.space, contest.two_sided))
+    return next((text for text in wordings if len(text) <= LONGEST), wordings[-1])
+
+
+def at_budget(race: Race, budget: int) -> str:
+    """Empty where the budgets are the settings, which the sentence then names."""
+    by_budget = race.keys == ["budget"] and len(race.space.settings) > 1
+    return "" if by_budget else f" at budget {number(budget)}"
+
+
+def elsewhere(race: Race) -> Iterator[str]:
+    """What the conclusion leaves out: other budgets and duels, and untuned proposal sds."""
+    main = main_contest(race)
+    for budget in race.budgets:
+        if budget != race.budget and race.at(budget, main.outcomes):
+            yield sentence(f"at budget {number(budget)}, {who_wins(race, main, budget)}")
+    others = [(race, of_duel(race, name)) for name in race.duels]
+    if race.duels:
+        others.append((race, of_methods(race)))
+    elif race.tuned:
+        untuned = Race(race.study, tune=False)
+        others.append((untuned, of_methods(untuned)._replace(title="without tuning")))
+    for own, contest in others:
+        if contest != main and own.at(race.budget, contest.outcomes):
+            told = who_wins(own, contest, race.budget)
+            yield sentence(f"{contest.title}{at_budget(own, race.budget)}, {told}")
+
+
+def win_rates(race: Race) -> Iterator[str]:
+    """How clear the verdicts are, where there is only one for each quantity."""
+    standings = {place: own for place, own in race.standings.items() if place.budget == race.budget}
+    if len(race.methods) != 2 or race.keys != ["budget"]:
+        return
+    for place, standing in standings.items():
+        if row := standing.verdicts.get((race.methods[0], race.methods[1])):
+            subject = f"On {NAMES[place.quantity]} at budget {number(place.budget)}"
+            if row["pairs"] == 1:
+                yield f"{subject}, the replicates are identical, and so one observation."
+            else:
+                yield (
+                    f"{subject}, {row['method']}'s win rate against {row['rival']} is "
+                    f"{row['win_rate']:.0%} over {row['pairs']:,.0f} replicates "
+                    f"(95% interval {row['win_low']:.0%} to {row['win_high']:.0%})."
+                )
+
+
+def repeated(race: Race) -> Iterator[str]:
+    once = {
+        place.setting
+        for place, standing in race.at(race.budget, race.standings).items()
+        if any(verdict["pairs"] == 1 for verdict in standing.verdicts.values())
+    }
+    if once and not (len(race.methods) == 2 and race.keys == ["budget"]):
+        yield (
+            f"Some verdicts rest on one observation{race.space.counted(once)}: "
+            "both methods' replicates are identical."
+        )
+
+
+def best_proposals(race: Race) -> Iterator[str]:
+    standings = race.at(race.budget, race.standings)
+    for method in (name for name in race.methods if name in race.tuned):
+        regions = defaultdict(list)
+        for place, standing in standings.items():
+            if place.quantity == "mean" and method in standing.rows:
+                regions[standing.rows[method][TUNABLE]].append(place.setting)
+        where = race.space.described if len(race.keys) == 1 else race.space.counted
+        if choices := [number(sd) + where(regions[sd]) for sd in sorted(regions, reverse=True)]:
+            yield (
+                f"The proposal sd that gives {method} its best mean"
+                f"{at_budget(race, race.budget)} is {clauses(choices)}."
+            )
