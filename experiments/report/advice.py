@@ -1,21 +1,15 @@
 """Which method to use: the closest of those that can be depended on."""
 
 from collections import Counter, defaultdict
-from itertools import product
 
 import pandas as pd
 
-from .race import Race, Row, Standing, exact_methods
+from .race import Race, Standing, dependable, exact_methods
 from .regions import Phrase, Setting
 from .winners import LONGEST, MOST_CLAUSES, at_budget
 from .wording import NAMES, clauses, listed, sentence
 
-LEAST_OK = 0.9  # a method that doubts itself more often than this allows leaves its user stranded
 _CONJUGATE_PROBLEMS, _CONJUGATE_PRIORS = ("coin", "coins"), ("beta", "mixture")
-
-
-def dependable(row: Row) -> bool:
-    return row["ok"] >= LEAST_OK * row["replicates"] and not row["silent_failures"]
 
 
 def exact_choices(race: Race) -> dict[Setting, str]:
@@ -38,17 +32,15 @@ def _options(race: Race, standings: dict[str, Standing]) -> list[str]:
     for quantity, standing in standings.items():
         safe = [method for method, row in standing.rows.items() if dependable(row)]
         if leaders := standing.leaders(safe):
-            best[quantity] = [f"tuned {name}" if name in race.tuned else name for name in leaders]
+            best[quantity] = list(map(race.name, leaders))
     if not best:
         return []
     first, *others = best.values()
     for_all = [name for name in first if all(name in rest for rest in others)]
     if for_all and len(best) == len(NAMES):
         return for_all
-    return [
-        listed(f"{name} on {NAMES[quantity]}" for quantity, name in zip(best, names))
-        for names in product(*best.values())
-    ]
+    each = (f"{listed(names, 'or')} on {NAMES[quantity]}" for quantity, names in best.items())
+    return [listed(each)]
 
 
 def choices(race: Race) -> dict[Setting, list[str]]:

@@ -8,7 +8,7 @@ import math
 from ..tables.cells import number
 from ..tables.verdicts import FEWEST_PAIRS
 from . import advice, trust, winners
-from .race import Race
+from .race import LEAST_OK, Race
 from .wording import NAMES, UNITS, listed, sentence
 
 
@@ -42,7 +42,7 @@ def _other_budgets(race: Race, contest: winners.Contest) -> str:
         stated = contest.outcomes.get(place._replace(budget=race.budget), outcome)
         if stated.kind == outcome.kind == "wins" and stated != outcome:
             changed.add(place.setting)
-    return f"; another budget has another winner{race.space.counted(changed)}" if changed else ""
+    return f"; the winner depends on the budget{race.space.briefly(changed)}" if changed else ""
 
 
 def _why_no_race(race: Race) -> str:
@@ -76,7 +76,7 @@ def _agreement(race: Race) -> str:
     """Without a truth, only the methods' own diagnostics and their agreement are left."""
     rows = race.entered[race.entered["budget"] == race.budget]
     budget = f" at budget {number(race.budget)}"
-    confident = (rows["ok"] >= advice.LEAST_OK * rows["replicates"]).groupby(rows["method"]).all()
+    confident = (rows["ok"] >= LEAST_OK * rows["replicates"]).groupby(rows["method"]).all()
     if not confident.any():
         return f"No method passes its own diagnostics throughout{budget}, so try a larger budget."
     names = confident.index[confident]

@@ -28,7 +28,7 @@ def findings(race: Race) -> dict[str, list[Block]]:
             details,
             tallies.by_setting(race),
         ],
-        "Trust and cost": [tallies.methods(study), [*trust.silent_failures(race)]],
+        "Trust and cost": [tallies.methods(study), [*trust.silent_failures(study)]],
     }
     return {title: kept for title, own in sections.items() if (kept := [*filter(_has_text, own)])}
 

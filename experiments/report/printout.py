@@ -58,12 +58,12 @@ def _table(race: Race) -> list[str]:
     return []
 
 
-def _doubts(race: Race, room: int) -> list[str]:
-    silent = _wrapped(trust.silent_failures(race))
+def _doubts(study: Tables, room: int) -> list[str]:
+    silent = _wrapped(trust.silent_failures(study))
     for brief in (False, True):
-        if len(lines := _wrapped(trust.doubts(race.study, brief)) + silent) <= room:
+        if len(lines := _wrapped(trust.doubts(study, brief)) + silent) <= room:
             return lines
-    brief_lines = [textwrap.shorten(line, WIDTH) for line in trust.doubts(race.study, brief=True)]
+    brief_lines = [textwrap.shorten(line, WIDTH) for line in trust.doubts(study, brief=True)]
     return [*_wrapped(brief_lines)[: room - 1], "The column `note` of the runs has every reason."]
 
 
@@ -83,5 +83,5 @@ def printout(study: Tables) -> list[str]:
         lines.append(
             "No estimate is ok: try a larger budget, or another method, such as nuts or smc."
         )
-    lines += _doubts(race, max(HEIGHT - len(lines), _LEAST_DOUBTS))
+    lines += _doubts(study, max(HEIGHT - len(lines), _LEAST_DOUBTS))
     return lines if lines[-1] else lines[:-1]

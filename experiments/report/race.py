@@ -17,6 +17,9 @@ from .regions import Setting, Space
 from .wording import NAMES
 
 Row = dict[str, Any]
+LEAST_OK = (
+    0.9  # of a method's estimates, if it is to be recommended: the rest leave a user stranded
+)
 _EXACT = "gridwalk.methods.analytic.Analytic"
 
 
@@ -68,6 +71,10 @@ class Standing:
         return Outcome("shared", leaders) if len(leaders) < len(self.rows) else Outcome("undecided")
 
 
+def dependable(row: Row) -> bool:
+    return row["ok"] >= LEAST_OK * row["replicates"] and not row["silent_failures"]
+
+
 def exact_methods(study: Tables) -> set[str]:
     specs = (job["config"]["methods"] for job in study.manifest["jobs"].values())
     return {name for own in specs for name, spec in own.items() if spec["_target_"] == _EXACT}
@@ -97,6 +104,9 @@ class Race:
         self.keys = self.keys or ["budget"]
         self.standings = dict(self._standings())
         self.outcomes = {place: standing.outcome for place, standing in self.standings.items()}
+
+    def name(self, method: str) -> str:
+        return f"tuned {method}" if method in self.tuned else method
 
     def records(self, table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[Setting, Row]]:
         """Each row with its setting. Rows as dicts are far quicker than a groupby of many cells."""

@@ -13,7 +13,7 @@ Setting = tuple[Any, ...]  # a value for each key, or None where the key does no
 Phrase = Callable[[Collection[Setting]], str]  # `Space.described` or `Space.counted`
 _Box = dict[int, set[Any]]  # the values that it allows, by the key's place in a setting
 _MOST_BOXES = 2
-_MOST_VALUES = 3
+_MOST_AMOUNTS, _MOST_NAMES = 5, 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Space:
         return label(dict(zip(self.keys, setting)), self.keys)
 
     @property
-    def _noun(self) -> str:
+    def noun(self) -> str:
         nouns = {"budget": "budget", "group": "group", "case": "problem", "problem": "problem"}
         return nouns.get(self.keys[0], "setting") if len(self.keys) == 1 else "setting"
 
@@ -33,10 +33,8 @@ class Space:
         """With a leading space, like `described`, and empty if there is only one setting."""
         total = len(self.settings)
         if len(chosen) < total:
-            return f" for {len(chosen):,} of {count(total, self._noun)}"
-        return {1: "", 2: f" for both {self._noun}s"}.get(
-            total, f" for all {total:,} {self._noun}s"
-        )
+            return f" for {len(chosen):,} of {count(total, self.noun)}"
+        return {1: "", 2: f" for both {self.noun}s"}.get(total, f" for all {total:,} {self.noun}s")
 
     def described(self, chosen: Collection[Setting]) -> str:
         """It names no setting that was not chosen. If it cannot name them all, it counts them."""
@@ -48,10 +46,14 @@ class Space:
             if not (covered := _inside(box, left)):
                 break
             left -= covered
-            phrases.append(" with ".join(self._values(i, box[i]) for i in sorted(box)))
+            first, *rest = (self._values(i, {own[i] for own in covered}) for i in sorted(box))
+            phrases.append(first + f" with {listed(rest)}" * bool(rest))
         if not left:
-            return f" for {' or '.join(phrases)}"
+            return f" for {' and for '.join(phrases)}"
         return self.counted(chosen) + (f" (among them {phrases[0]})" if phrases else "")
+
+    def briefly(self, chosen: Collection[Setting]) -> str:
+        return self.described(chosen) if len(self.keys) == 1 else self.counted(chosen)
 
     def _boxes(self, chosen: set[Setting]) -> Iterator[_Box]:
         """Conditions on one key or two that only chosen settings meet, the simplest first."""
@@ -84,7 +86,7 @@ class Space:
             if wanted:
                 run = list(map(number, neighbours))
                 parts += [f"{run[0]} to {run[-1]}"] if is_amount and len(run) > 2 else run
-        text = listed(parts, most=_MOST_VALUES)
+        text = listed(parts, most=_MOST_AMOUNTS if is_amount else _MOST_NAMES)
         return label({self.keys[i]: text}, [self.keys[i]])
 
 

@@ -62,7 +62,7 @@ def wins(race: Race, contests: list[winners.Contest]) -> Tally:
             duel = {"duel": contest.duel} if contest.duel else {}
             rows.append(duel | {"outcome at budget": heading} | cells)
     caption = (
-        f"Outcomes in {count(len(race.space.settings), 'setting')}, on "
+        f"Outcomes in {count(len(race.space.settings), race.space.noun)}, on "
         f"{' / '.join(NAMES[name] for name in quantities)}"
         f"{', with the best proposal sd' * bool(race.tuned)}."
     )
@@ -78,11 +78,12 @@ def by_setting(race: Race) -> Tally:
             errors = [standing.rows[name]["error"] for name in outcome.names] or errors
             text = f"{winners.phrase(outcome, two_sided=False)} ({min(errors):.1e})"
             rows[place.setting][NAMES[place.quantity]] = text
-    choices = advice.choices(race) if rows else {}
-    table = [
-        {"setting": race.space.name(setting), "use": listed(choices[setting], "or") or "none"} | own
-        for setting, own in rows.items()
-    ]
+    choices, exact = advice.choices(race), advice.exact_choices(race)
+    table = []
+    for setting, results in rows.items():
+        use = [exact.get(setting), listed(choices[setting], "or")]
+        use = ", else ".join(filter(None, use)) or "none"
+        table.append({"setting": race.space.name(setting), "use": use} | results)
     caption = f"Each setting{winners.at_budget(race, race.budget)}, with the leaders' median error."
     return Tally(caption, pd.DataFrame(table).fillna(""))
 

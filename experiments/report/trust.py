@@ -1,13 +1,14 @@
 """What not to trust: unbound methods, failures, silent failures and doubts."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
-from ..tables.cells import number
+from ..tables.cells import label, swept
 from ..tables.study import Tables
-from .race import Race, unbound_methods
-from .wording import clauses, count, distinct, listed, share
+from .race import Race, dependable, unbound_methods
+from .wording import count, distinct, listed
 
 _MOST_REASONS = 3
 _MOST_NAMED = 3
@@ -20,16 +21,29 @@ def totals(study: Tables) -> pd.DataFrame:
     return table.assign(ran=table["ok"] + table["unreliable"] + table["failed"])
 
 
-def _worst_first(table: pd.DataFrame, part: str, whole: str) -> list[str]:
-    rates = (table[part] / table[whole])[table[part] > 0]
-    return list(rates.sort_values(ascending=False, kind="stable").index)
+def _most_first(table: pd.DataFrame, column: str) -> list[str]:
+    counts = table.loc[table[column] > 0, column]
+    return list(counts.sort_values(ascending=False, kind="stable").index)
 
 
-def _shares(table: pd.DataFrame, part: str, whole: str) -> list[str]:
-    return [
-        f"{method} ({share(table[part][method], table[whole][method])})"
-        for method in _worst_first(table, part, whole)
-    ]
+def _counted(table: pd.DataFrame, part: str, whole: str) -> str:
+    """Counts, not rates: a rate over a few estimates would claim too much."""
+    methods = _most_first(table, part)
+    names = (f"{own} ({table[part][own]:,} of {table[whole][own]:,})" for own in methods)
+    return listed(names, most=_MOST_NAMED + 1)
+
+
+def _hollow_wins(race: Race) -> Iterator[str]:
+    """The commonest case of a winner that is not recommended, which would puzzle a reader."""
+    found = defaultdict(set)
+    for place, standing in race.at(race.budget, race.standings).items():
+        if standing.outcome.kind == "wins":
+            [method] = standing.outcome.names
+            if not dependable(row := standing.rows[method]):
+                fault = "fails silently" if row["silent_failures"] else "is too seldom “ok”"
+                found[method, fault].add(place.setting)
+    for method, fault in sorted(found, key=lambda own: -len(found[own]))[:1]:
+        yield f"{method}{race.space.briefly(found[method, fault])}, where it has a win but {fault}"
 
 
 def what_not_to_trust(race: Race) -> str:
@@ -39,36 +53,28 @@ def what_not_to_trust(race: Race) -> str:
     broken = table[(table["failed"] == table["ran"]) & (table["ran"] > 0)].index
     if len(broken):
         parts.append(f"{listed(broken, most=_MOST_NAMED)}, which always failed")
-    if silent := _shares(table, "silent_failures", "ok"):
-        names = listed(silent, most=_MOST_NAMED + 1)
-        parts.append(f"an “ok” from {names}: that share of them was far off")
+    parts += _hollow_wins(race)
+    if silent := _counted(table, "silent_failures", "ok"):
+        parts.append(f"every “ok”, as some were far off for {silent}")
     if parts:
-        return f"Do not trust {clauses(parts)}."
-    table = table.assign(doubted=table["ran"] - table["ok"])
-    doubted = listed(_shares(table, "doubted", "ran"), most=_MOST_NAMED + 1)
-    scored = study.summary["truth"].ne("none").any() and table["ok"].any()
-    if doubted:
-        return (
-            f"Do not trust the estimates that are marked unreliable or failed, from {doubted}"
-            + "; no “ok” one was found to be far off" * bool(scored)
-            + "."
-        )
-    return "Every estimate is “ok”, and none was found to be far off." if scored else ""
+        return f"Do not trust {'; nor '.join(parts)}."
+    scored = bool(study.summary["truth"].ne("none").any() and table["ok"].any())
+    if doubted := _counted(table.assign(doubted=table["ran"] - table["ok"]), "doubted", "ran"):
+        rest = "; no “ok” one was found to be far off" * scored
+        return f"Do not trust the estimates that are not “ok”, from {doubted}{rest}."
+    return "Every estimate is “ok”, and none was found to be far off." * scored
 
 
-def silent_failures(race: Race) -> Iterator[str]:
+def silent_failures(study: Tables) -> Iterator[str]:
     """Each method's, with the setting and budget that has the most."""
-    table, rows = totals(race.study), distinct(race.study.summary)
-    for method in _worst_first(table, "silent_failures", "ok"):
-        wrong, own = table["silent_failures"][method], rows[rows["method"] == method]
-        text = f"{method} has {count(wrong, 'silent failure')} among {table['ok'][method]:,} ok estimates"
-        if len(own) > 1:
-            columns = ["budget", "silent_failures"]
-            [(setting, worst)] = race.records(own.nlargest(1, "silent_failures"), columns)
-            place = f" for {race.space.name(setting)}" * (race.keys != ["budget"])
-            text += (
-                f", {worst['silent_failures']:,} of them{place} at budget {number(worst['budget'])}"
-            )
+    table, rows = totals(study), distinct(study.summary)
+    for method in _most_first(table, "silent_failures"):
+        wrong, ok = table.loc[method, ["silent_failures", "ok"]]
+        text = f"{method} has {count(wrong, 'silent failure')} among {count(ok, 'ok estimate')}"
+        if len(own := rows[rows["method"] == method]) > 1:
+            worst = own.nlargest(1, "silent_failures").iloc[0]
+            most, place = worst["silent_failures"], [*swept(study.summary), "budget"]
+            text += f", {most:,} of them" * (most < wrong) + f" at {label(worst, place)}"
         yield text + "."
 
 

@@ -10,7 +10,7 @@ from .race import Outcome, Outcomes, Race
 from .regions import Phrase, Setting, Space
 from .wording import NAMES, clauses, count, listed, sentence
 
-LONGEST = 300  # characters; a longer list of who wins where is no longer read
+LONGEST = 330  # characters; a longer list of who wins where is no longer read
 MOST_CLAUSES = 4
 _MOST_NAMES = 4
 
@@ -23,12 +23,10 @@ class Contest(NamedTuple):
 
 
 def of_methods(race: Race) -> Contest:
-    names = race.methods
+    names = list(map(race.name, race.methods))
     who = listed(names) if len(names) <= _MOST_NAMES else count(len(names), "method")
     title = f"{'between' if len(names) == 2 else 'among'} {who}"
-    notes = []
-    if tuned := [name for name in names if name in race.tuned]:
-        notes.append(f"{listed(tuned, most=_MOST_NAMES)} with the best proposal sd")
+    notes = ["proposal sds tuned"] if race.tuned and len(names) > _MOST_NAMES else []
     if left_out := race.entered["method"].nunique() - len(names):
         notes.append(f"{left_out:,} more had too few scored replicates")
     return Contest(title + f" ({'; '.join(notes)})" * bool(notes), race.outcomes, len(names) == 2)
@@ -59,15 +57,6 @@ def phrase(outcome: Outcome, two_sided: bool) -> str:
     }[outcome.kind]
 
 
-def _by_outcome(results: dict[Setting, Outcome], two_sided: bool, where: Phrase) -> list[str]:
-    regions = defaultdict(list)
-    for setting, outcome in results.items():
-        regions[outcome].append(setting)
-    commonest = sorted(regions, key=lambda outcome: -len(regions[outcome]))
-    shown = sorted(commonest[:MOST_CLAUSES], key=lambda outcome: outcome.kind != "wins")
-    return [phrase(outcome, two_sided) + where(regions[outcome]) for outcome in shown]
-
-
 def _wordings(outcomes: Outcomes, space: Space, two_sided: bool) -> Iterator[str]:
     """From the fullest to the shortest."""
     results: dict[str, dict[Setting, Outcome]] = defaultdict(dict)
@@ -75,25 +64,27 @@ def _wordings(outcomes: Outcomes, space: Space, two_sided: bool) -> Iterator[str
         results[place.quantity][place.setting] = outcome
     first, *others = results.values()
     agreed = {s: own for s, own in first.items() if all(rest.get(s) == own for rest in others)}
-    split = {place.setting for place in outcomes} - set(agreed)
+    settings = {place.setting for place in outcomes}
 
-    def told(own: dict[Setting, Outcome], where: Phrase, *more: str) -> str:
-        parts = _by_outcome(own, two_sided, where)
-        unlisted = len(set(own.values())) > MOST_CLAUSES
-        return clauses([*parts, *more]) + " (the rest vary)" * unlisted
-
-    def together(where: Phrase) -> str:
-        differing = [f"the two quantities differ{space.counted(split)}"] * bool(split)
-        return f"on {listed(NAMES[name] for name in results)}, {told(agreed, where, *differing)}"
-
-    def apart(where: Phrase) -> str:
-        return "; ".join(f"on {NAMES[name]}, {told(own, where)}" for name, own in results.items())
+    def told(quantities: str, own: dict[Setting, Outcome], total: int, where: Phrase) -> str:
+        regions = defaultdict(list)
+        for setting, outcome in own.items():
+            regions[outcome].append(setting)
+        shown = sorted(regions, key=lambda outcome: -len(regions[outcome]))[:MOST_CLAUSES]
+        shown.sort(key=lambda outcome: outcome.kind != "wins")
+        parts = [(phrase(outcome, two_sided), where(regions[outcome])) for outcome in shown]
+        if mixed := total - sum(len(regions[outcome]) for outcome in shown):
+            parts.append(("the results are mixed", f" for {count(mixed, f'other {space.noun}')}"))
+        if len(parts) == 1:
+            return f" on {quantities}".join(parts[0])
+        return f"on {quantities}, {clauses(list(map(''.join, parts)))}"
 
     for where in (space.described, space.counted):
-        if split:
-            yield apart(where)
-        if len(agreed) > len(split):
-            yield together(where)
+        if len(agreed) < len(settings):
+            apart = [told(NAMES[name], own, len(own), where) for name, own in results.items()]
+            yield "; ".join(apart)
+        if 2 * len(agreed) > len(settings):
+            yield told(listed(NAMES[name] for name in results), agreed, len(settings), where)
 
 
 def who_wins(race: Race, contest: Contest, budget: int) -> str:
@@ -111,9 +102,11 @@ def at_budget(race: Race, budget: int) -> str:
 def elsewhere(race: Race) -> Iterator[str]:
     """What the conclusion leaves out: other budgets and duels, and untuned proposal sds."""
     main = main_contest(race)
+    budgets = defaultdict(list)
     for budget in race.budgets:
         if budget != race.budget and race.at(budget, main.outcomes):
-            yield sentence(f"at budget {number(budget)}, {who_wins(race, main, budget)}")
+            budgets[who_wins(race, main, budget)].append(number(budget))
+    yield from (sentence(f"at budget {listed(own)}, {told}") for told, own in budgets.items())
     others = [(race, of_duel(race, name)) for name in race.duels]
     if race.duels:
         others.append((race, of_methods(race)))
@@ -164,8 +157,9 @@ def best_proposals(race: Race) -> Iterator[str]:
         for place, standing in standings.items():
             if place.quantity == "mean" and method in standing.rows:
                 regions[standing.rows[method][TUNABLE]].append(place.setting)
-        where = race.space.described if len(race.keys) == 1 else race.space.counted
-        if choices := [number(sd) + where(regions[sd]) for sd in sorted(regions, reverse=True)]:
+        if choices := [
+            number(sd) + race.space.briefly(regions[sd]) for sd in sorted(regions, reverse=True)
+        ]:
             yield (
                 f"The proposal sd that gives {method} its best mean"
                 f"{at_budget(race, race.budget)} is {clauses(choices)}."
