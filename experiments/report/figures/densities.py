@@ -8,17 +8,20 @@ import numpy as np
 
 from ..groups import decimals
 from .sketched import Series, Setting, Sketched
-from .style import Figure, short
-from .titles import symbol
+from .style import Figure, chunks
+from .titles import method_name, symbol
 
 MARKS = (
     "The black bar is the estimate's 95% HDI, and the dot is its mean. Where they are known, the "
     "thin curve is the exact posterior, the grey bar the true HDI, and the dashed line the true "
     "mean. Fine grid cells are pooled into bars, and an unreliable estimate is pale."
 )
-TRACES = " A trace shows the first chain, with its burn-in shaded, and a ring where it started."
-WARNING = "#b00020"
-TEXT_SIZE = 8.5
+TRACES = (
+    " The traces show the first chain, thinned and then step by step. Its burn-in is shaded, and a "
+    "ring marks its start."
+)
+_WARNING = "#b00020"
+_TEXT_SIZE = 8.5
 _FIRST_STEPS, _SPREAD_STEPS = 150, 400  # as many as a sketch has of each
 _HEADROOM = 1.55  # for the numbers above a density
 
@@ -28,6 +31,11 @@ class Panel(NamedTuple):
     setting: Setting
     estimate: Sketched
     colour: Any
+
+
+def columns_for(panels: int) -> int:
+    """At most four, with rows of about equal length."""
+    return len(chunks(range(panels), 4)[0])
 
 
 def height(series: Series) -> float:
@@ -45,7 +53,8 @@ def union(spans: Iterable[Sequence[float]]) -> tuple[float, float]:
 def set_span(ax: Any, low: float, high: float) -> None:
     margin = 0.03 * (high - low) or 1e-3 * abs(low) or 1e-3
     ax.set_xlim(low - margin, high + margin)
-    ax.locator_params(axis="x", nbins=4 if high - low > 1e-3 * abs(high) else 3)
+    ax.locator_params(axis="x", nbins=5 if high - low > 0.01 * abs(high) else 3)
+    ax.ticklabel_format(axis="x", useOffset=False)
 
 
 def draw_curve(ax: Any, curve: Series, colour: Any, **line: Any) -> None:
@@ -53,15 +62,15 @@ def draw_curve(ax: Any, curve: Series, colour: Any, **line: Any) -> None:
     ax.fill_between(curve.middles, curve.y, color=colour, alpha=0.2, linewidth=0)
 
 
-def draw_interval(ax: Any, low: float, mean: float, high: float, at: float = 0.04) -> None:
-    """`at` is a share of the panel's height."""
+def draw_interval(ax: Any, low: float, mean: float, high: float) -> None:
+    at = 0.06  # of the panel's height
     place = {"transform": ax.get_xaxis_transform(), "zorder": 5}
     ax.plot([low, high], [at, at], color="black", linewidth=2.5, solid_capstyle="butt", **place)
     ax.plot(mean, at, "o", color="white", mec="black", mew=1, **place)
 
 
-def draw_truth(ax: Any, low: float, mean: float, high: float, top: float = 1.0) -> None:
-    place = ax.get_xaxis_transform()
+def _draw_truth(ax: Any, low: float, mean: float, high: float) -> None:
+    place, top = ax.get_xaxis_transform(), 1 / _HEADROOM
     ax.plot([low, high], [0.015] * 2, color="0.45", lw=3, solid_capstyle="butt", transform=place)
     ax.plot([mean, mean], [0, top], color="black", linestyle="--", linewidth=0.8, transform=place)
 
@@ -81,7 +90,7 @@ def evidence_line(log_evidence: float) -> str:
 def write(ax: Any, lines: list[str]) -> None:
     backing = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
     text = "\n".join(filter(None, lines))
-    ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", size=TEXT_SIZE, bbox=backing)
+    ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", size=_TEXT_SIZE, bbox=backing)
 
 
 def _mixing(facts: dict[str, float]) -> str:
@@ -93,7 +102,7 @@ def _draw_density(panel: Panel) -> tuple[tuple[float, float], float]:
     """Returns the range and the height that it needs."""
     ax, setting, own, colour = panel
     bars, facts = own.bars[own.parameter], own.facts
-    look = {"fill": True, "color": colour, "linewidth": 0, "alpha": 0.85 if own.reliable else 0.35}
+    look = {"fill": True, "color": colour, "linewidth": 0, "alpha": 0.7 if own.reliable else 0.3}
     if own.kind == "curve":
         draw_curve(ax, bars, colour)
     elif own.kind == "cells":  # one outline that drops to zero between them, for speed
@@ -106,13 +115,13 @@ def _draw_density(panel: Panel) -> tuple[tuple[float, float], float]:
     if exact is not bars and own.kind != "curve":
         ax.plot(exact.middles, exact.y, color="black", linewidth=0.9)
     truth = facts["true_hdi_low"], facts["true_mean"], facts["true_hdi_high"]
-    draw_truth(ax, *truth, top=1 / _HEADROOM)
-    draw_interval(ax, facts["hdi_low"], facts["mean"], facts["hdi_high"], at=0.06)
+    _draw_truth(ax, *truth)
+    draw_interval(ax, facts["hdi_low"], facts["mean"], facts["hdi_high"])
     lines = summary_lines(facts["mean"], facts["sd"], facts["hdi_low"], facts["hdi_high"])
     write(ax, [*lines, evidence_line(facts["log_evidence"]), _mixing(facts)])
     if not own.reliable:
         place = {"transform": ax.transAxes, "ha": "right", "va": "top"}
-        ax.text(1, 0.98, "unreliable", color=WARNING, weight="bold", size=TEXT_SIZE, **place)
+        ax.text(1, 0.98, "unreliable", color=_WARNING, weight="bold", size=_TEXT_SIZE, **place)
     # A stuck chain's spike, or one cell with all the mass, must not flatten the exact curve.
     top = min(max(height(bars), height(exact)), 2 * height(exact))
     return union([bars.span, exact.span, truth[::2], truth[1:2] * 2]), top
@@ -132,7 +141,7 @@ def draw_densities(shown: Sequence[Panel], columns: int) -> None:
 
 
 def draw_trace(whole: Any, start: Any, own: Sketched, colour: Any, name: str) -> None:
-    """The whole chain, thinned, and beside it the first steps one by one."""
+    """The whole chain, thinned, and the first steps one by one."""
     assert own.trace is not None
     steps, values, burn_in = own.trace.x, own.trace.y, own.facts["burn_in"]
     first = min(len(steps), _FIRST_STEPS)
@@ -156,20 +165,14 @@ def draw_trace(whole: Any, start: Any, own: Sketched, colour: Any, name: str) ->
 
 
 def trace_rows(
-    width: float,
-    heights: list[float],
-    chains: list[Sketched],
-    columns: int,
-    style: dict[str, tuple[Any, str]],
-    setting: Setting,
+    setting: Setting, style: dict[str, Any], width: float, heights: list[float], columns: int
 ) -> tuple[Figure, Any]:
     """A figure with a row of traces for each chain, and above them a grid for other panels."""
-    ratios = [sum(heights)] + [1.6] * len(chains)
+    ratios = [sum(heights)] + [1.8] * len(setting.chains)
     figure = Figure((width, sum(ratios) + 0.5), layout="constrained")
     outer = figure.add_gridspec(len(ratios), 2, height_ratios=ratios)
-    for row, own in enumerate(chains, start=1):
+    for row, own in enumerate(setting.chains, start=1):
         whole, start = figure.add_subplot(outer[row, 0]), figure.add_subplot(outer[row, 1])
         draw_trace(whole, start, own, style[own.method][0], symbol(setting, own.parameter))
-        whole.set_title(f"{short(own.method, 20)}: {whole.get_title()}")
-        start.set_title("; ".join(filter(None, [start.get_title(), _mixing(own.facts)])))
+        whole.set_title(f"{method_name(own)}\n{whole.get_title()}")
     return figure, outer[0, :].subgridspec(len(heights), columns)

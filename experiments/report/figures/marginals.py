@@ -10,14 +10,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from ...tables.study import Tables
-from .densities import TRACES, height, set_span, summary_lines, trace_rows, union
+from .densities import TRACES, columns_for, height, set_span, summary_lines, trace_rows, union
 from .sketched import Setting, Sketched, settings
-from .style import Drawing, Figure, looks, short
-from .titles import described, entitle, heading, method_settings, symbol
+from .style import Drawing, Figure, legend, looks, short
+from .titles import described, heading, set_heading, symbol
 
 _TRUE_HDI = {"color": "#fdf3d3", "linewidth": 0, "zorder": 0}
 _TRUE_MEAN = {"color": "black", "linestyle": "--", "linewidth": 0.8}
-_EXACT = {"color": "black", "linewidth": 1.6}
+_EXACT = {"color": "0.8", "linewidth": 0}
+_DOTTED = (0, (1.6, 0.9))
 Truths = dict[str, tuple[float, float, float]]  # by parameter: the HDI's ends around the mean
 
 
@@ -29,14 +30,15 @@ def _truths(study: Tables, setting: Setting) -> Truths:
 
 
 def _name(own: Sketched) -> str:
-    notes = [method_settings(own), "unreliable" * (not own.reliable)]
-    return short(own.method) + f" ({'; '.join(filter(None, notes))})" * any(notes)
+    ess = own.facts["ess"]
+    notes = [f"ESS {ess:,.0f}"] * bool(np.isfinite(ess)) + ["unreliable"] * (not own.reliable)
+    return short(own.method, 20) + f" ({', '.join(notes)})" * bool(notes)
 
 
 def _legend(figure: Figure, handles: dict[str, Any]) -> None:
-    columns = max(1, int(figure.get_figwidth() / (0.7 + 0.065 * max(map(len, handles)))))
-    place = {"loc": "outside lower center", "ncols": columns, "frameon": False}
-    figure.legend(list(handles.values()), list(handles), **place)
+    for name, handle in handles.items():
+        handle.set_label(name)
+    legend(figure, [], {}, list(handles.values()))
 
 
 def _truth_word(setting: Setting) -> str:
@@ -63,7 +65,7 @@ def _draw_marginal(ax: Any, setting: Setting, name: str, truth: Any, lines: dict
     having = [own for own in setting.estimates if name in own.bars]
     trusted = [own.bars[name] for own in having if own.reliable]
     if exact := setting.curves.get(("exact", name)):
-        ax.plot(exact.middles, exact.y, **_EXACT)
+        ax.fill_between(exact.middles, exact.y, **_EXACT)
         trusted.append(exact)
     for own in having:
         bars, line = own.bars[name], lines[own.method]
@@ -85,12 +87,15 @@ def _draw_marginal(ax: Any, setting: Setting, name: str, truth: Any, lines: dict
 
 def _marginals(study: Tables, setting: Setting) -> Figure:
     names, style, truths = setting.parameters, looks(study.summary), _truths(study, setting)
-    columns = len(names) if len(names) <= 4 else 3 if len(names) in (5, 6, 9) else 4
+    columns = columns_for(len(names))
     heights = [3.2] if len(names) <= 4 else [2.1] * -(-len(names) // columns)
-    chains = [own for own in setting.estimates if own.trace is not None]
-    figure, layout = trace_rows(10.5, heights, chains, columns, style, setting)
+    figure, layout = trace_rows(setting, style, 10.5, heights, columns)
     lines = {
-        own.method: {"color": style[own.method][0], "ls": "-" if own.reliable else ":", "lw": 1.2}
+        own.method: {
+            "color": style[own.method][0],
+            "ls": "-" if own.reliable else _DOTTED,
+            "lw": 1.4,
+        }
         for own in setting.estimates
     }
     for i, name in enumerate(names):
@@ -103,10 +108,10 @@ def _marginals(study: Tables, setting: Setting) -> Figure:
             ax.set_title(f"{_truth_word(setting)} {numbers}")
     handles = {_name(own): Line2D([], [], **lines[own.method]) for own in setting.estimates}
     if ("exact", names[0]) in setting.curves:
-        handles["exact"] = Line2D([], [], **_EXACT)
+        handles["exact"] = Patch(**_EXACT)
     mean, hdi = Line2D([], [], **_TRUE_MEAN), Patch(**_TRUE_HDI)
     _legend(figure, handles | _truth_handles(setting, truths, mean, hdi))
-    entitle(figure, heading(study, [setting]))
+    set_heading(figure, heading(study, [setting]))
     return figure
 
 
@@ -139,7 +144,7 @@ def _pairs(study: Tables, setting: Setting) -> Figure:
     _legend(
         figure, handles | _truth_handles(setting, truths, Line2D([], [], **cross), Patch(**box))
     )
-    entitle(figure, heading(study, [setting]))
+    set_heading(figure, heading(study, [setting]))
     return figure
 
 
@@ -166,8 +171,8 @@ def marginals(study: Tables) -> Iterator[Drawing]:
             "whatever is known of the truth. An unreliable estimate is dotted, and may run off the "
             f"scale.{_left_out(setting, len(setting.parameters))}"
         )
-        if any(own.trace is not None for own in setting.estimates):
-            caption += f"{TRACES} It follows {symbol(setting, setting.parameters[0])}."
+        if setting.chains:
+            caption += f"{TRACES} They follow {symbol(setting, setting.parameters[0])}."
         yield Drawing(name, caption, partial(_marginals, study, setting))
 
 

@@ -8,13 +8,22 @@ import seaborn as sns
 
 from ...tables.cells import keys_of, label, number
 from ...tables.study import Tables
-from .densities import MARKS, TRACES, Panel, draw_densities, draw_trace, trace_rows, union
+from .densities import (
+    MARKS,
+    TRACES,
+    Panel,
+    columns_for,
+    draw_densities,
+    draw_trace,
+    trace_rows,
+    union,
+)
 from .difference import differences
 from .marginals import marginals, pair_plots
 from .priors import priors
 from .sketched import Setting, Sketched, settings
 from .style import Drawing, Figure, legend, looks, paged, panels, short
-from .titles import column_titles, entitle, heading, method_settings, symbol
+from .titles import column_titles, heading, method_name, set_heading, symbol
 
 MOST_NAMED_GROUPS = 40
 Column = tuple[Setting, Sketched]
@@ -22,16 +31,16 @@ Column = tuple[Setting, Sketched]
 
 def _of_methods(study: Tables, setting: Setting) -> Figure:
     estimates, style = setting.estimates, looks(study.summary)
-    chains, columns = [own for own in estimates if own.trace is not None], min(3, len(estimates))
+    columns = columns_for(len(estimates))
     heights = [3.1] * -(-len(estimates) // columns)
-    figure, layout = trace_rows(max(3.3 * columns, 6.6), heights, chains, columns, style, setting)
+    figure, layout = trace_rows(setting, style, max(3.3 * columns, 6.6), heights, columns)
     shown = []
     for i, own in enumerate(estimates):
         ax = figure.add_subplot(layout[divmod(i, columns)])
-        ax.set_title("\n".join([own.heading, *filter(None, [method_settings(own)])]))
+        ax.set_title(f"{short(own.method)}: {own.made_of}")
         shown.append(Panel(ax, setting, own, style[own.method][0]))
     draw_densities(shown, columns)
-    entitle(figure, heading(study, [setting]))
+    set_heading(figure, heading(study, [setting]))
     return figure
 
 
@@ -40,7 +49,7 @@ def _of_settings(study: Tables, page: Sequence[list[Column]]) -> Figure:
     [columns] = page
     first, style = columns[0][1], looks(study.summary)
     colour = style[first.method][0]
-    across = len(columns) if len(columns) <= 4 else 3 if len(columns) in (5, 6, 9) else 4
+    across = columns_for(len(columns))
     has_traces = any(own.trace is not None for _, own in columns)
     band = [2.9, 1.5, 1.5] if has_traces else [2.9]
     heights = band * -(-len(columns) // across)
@@ -59,9 +68,8 @@ def _of_settings(study: Tables, page: Sequence[list[Column]]) -> Figure:
     draw_densities(shown, across)
     for ax, whole in traces.items():  # so that the columns' traces can be compared
         whole.set_ylim(union([ax.get_xlim(), whole.get_ylim()]))
-    shared = method_settings(*(own for _, own in columns))
-    method = short(first.method) + (f" ({shared})" if shared else "")
-    entitle(figure, f"{method} on {heading(study, [setting for setting, _ in columns])}")
+    chosen, estimates = zip(*columns)
+    set_heading(figure, f"{method_name(*estimates)} on {heading(study, chosen)}")
     return figure
 
 
@@ -81,7 +89,7 @@ def side_by_side(study: Tables) -> Iterator[Drawing]:
     found = [setting for setting in settings(study) if setting.estimates]
     one_cell = len({setting.row["cell"] for setting in found}) == 1
     if one_cell and len(found[-1].parameters) == 1:
-        traces = TRACES * any(own.trace is not None for own in found[-1].estimates)
+        traces = TRACES * bool(found[-1].chains)
         caption = f"Each method's posterior in the first replicate. {MARKS}{traces}"
         yield Drawing("posteriors", caption, partial(_of_methods, study, found[-1]))
     pages = _by_method(found)

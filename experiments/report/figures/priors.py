@@ -9,6 +9,7 @@ from ...tables.given import prior_name
 from ...tables.study import Tables
 from ..groups import factor
 from .densities import (
+    columns_for,
     draw_curve,
     draw_interval,
     evidence_line,
@@ -19,7 +20,7 @@ from .densities import (
 )
 from .sketched import Setting, settings
 from .style import Drawing, Figure, paged
-from .titles import data_of, entitle, folded
+from .titles import data_of, folded, set_heading
 
 _ROWS = {
     "prior": ("prior\n(density)", "#0173b2"),
@@ -27,7 +28,6 @@ _ROWS = {
     "exact": ("posterior\n(density)", "#029e73"),
 }
 _NARROW = 0.05  # a curve that spans less of (0, 1) gets its own range
-_MOST_COLUMNS = 4
 
 
 def _draw_column(axes: Any, setting: Setting) -> None:
@@ -73,7 +73,7 @@ def _figure(found: Sequence[Setting], page: Sequence[Setting]) -> Figure:
     for ax, (name, _) in zip(axes[:, 0], _ROWS.values()):
         ax.set_ylabel(name)
     data = f" for {data_of(page[0])}" * same_data
-    entitle(figure, f"Prior, likelihood and exact posterior{data}")
+    set_heading(figure, f"Prior, likelihood and exact posterior{data}")
     return figure
 
 
@@ -91,5 +91,4 @@ def priors(study: Tables) -> Iterator[Drawing]:
             "its 95% HDI, and the dot is its mean. A Bayes factor is the ratio of two priors' p(D) "
             "on the same data, and above 1 it favours the column's own prior. All are exact."
         )
-        most = 3 if len(found) in (5, 6, 9) else _MOST_COLUMNS
-        yield from paged("priors", caption, found, partial(_figure, found), most)
+        yield from paged("priors", caption, found, partial(_figure, found), columns_for(len(found)))

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ...store.manifest import Entry
 from ...tables.given import Coin, given_coins, jobs_by_task
 from ...tables.study import Tables
-from .style import short
 
 Array = NDArray[np.float64]
 _KINDS = {"curve": "exact curve", "cells": "{} cells", "draws": "{} draws"}
@@ -71,10 +70,6 @@ class Sketched:
         kept = " kept" * (self.trace is not None)
         return _KINDS[self.kind].format(f"{self.facts['size']:,.0f}{kept}")
 
-    @property
-    def heading(self) -> str:
-        return f"{short(self.method)}: {self.made_of}"
-
 
 @dataclass
 class Setting:
@@ -91,6 +86,10 @@ class Setting:
         return list(dict.fromkeys(name for own in self.estimates for name in own.bars))
 
     @property
+    def chains(self) -> list[Sketched]:
+        return [own for own in self.estimates if own.trace is not None]
+
+    @property
     def facts(self) -> dict[str, float]:
         """Its estimates all know the same truth and the same counts."""
         return self.estimates[0].facts
@@ -101,7 +100,8 @@ def settings(study: Tables) -> list[Setting]:
     table = study.posteriors
     if table.empty:
         return []
-    labels = table.reindex(columns=["cell", "budget", "method", "parameter", "part"]).fillna("")
+    labels = table.reindex(columns=["cell", "budget", "method", "parameter", "part"])
+    labels = labels.astype(object).fillna("")
     places = defaultdict(list)
     for i, key in enumerate(zip(*(labels[name].tolist() for name in labels))):
         places[key].append(i)

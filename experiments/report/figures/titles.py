@@ -17,6 +17,7 @@ _GREEK = {"theta": "θ", "omega": "ω", "alpha": "α", "beta": "β", "mu": "μ",
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SHAPE_A_CHAIN = (TUNABLE, "start")
 _MOST_LISTED_COINS = 3
+_GLUE = "\N{NO-BREAK SPACE}"
 
 
 def symbol(setting: Setting, parameter: str) -> str:
@@ -102,19 +103,20 @@ def _own_setting(own: Sketched, key: str) -> str:
     return f"{key.removeprefix(f'methods.{own.method}.')} = {number(own.row[key])}"
 
 
-def method_settings(*estimates: Sketched) -> str:
-    """The size of a chain's jumps and its start, where all of these estimates share them."""
+def method_name(*estimates: Sketched) -> str:
+    """With the size of a chain's jumps and its start, where all of these estimates share them."""
     specs = [own.job["config"]["methods"][own.method] for own in estimates]
     shared = [key for key in _SHAPE_A_CHAIN if len({str(spec.get(key)) for spec in specs}) == 1]
-    return ", ".join(f"{key} = {short(shown(specs[0][key]))}" for key in shared if key in specs[0])
+    given = ", ".join(f"{key} = {short(shown(specs[0][key]))}" for key in shared if key in specs[0])
+    return short(estimates[0].method) + f" ({given})" * bool(given)
 
 
 def folded(text: str, width: int) -> str:
-    """On at most three lines. A line ends only between two settings, where that is enough."""
-    joined = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    """On at most three lines, which never end within a setting or a short pair of brackets."""
+    joined = re.sub(r"\(.{,24}?\)| = ", lambda part: part[0].replace(" ", _GLUE), text)
     lines = textwrap.wrap(joined, width, max_lines=3, placeholder="…")
-    return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
+    return "\n".join(lines).replace(_GLUE, " ")
 
 
-def entitle(figure: Figure, text: str) -> None:
+def set_heading(figure: Figure, text: str) -> None:
     figure.suptitle(folded(text, int(11 * figure.get_figwidth())))
