@@ -1,15 +1,21 @@
 """Make the estimator or problem that a config describes."""
 
 import inspect
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
 from ..checks import UserError, describe
 from .keys import unknown_key
+from .named import MODEL, blamed, located, own_code
 from .objects import Packed, unpack
 
-_RIVALS = ("emcee", "dynesty", "nutpie", "nautilus")
+_EXTRA_OF_LIBRARY = {
+    **dict.fromkeys(["emcee", "dynesty", "nutpie", "nautilus"], "rivals"),
+    **dict.fromkeys(["pymc", "pytensor"], "pymc"),
+    **dict.fromkeys(["numpyro", "jax"], "numpyro"),
+}
 
 
 def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) -> Any:
@@ -29,14 +35,29 @@ def build(key: str, spec: Any, packed: Packed | None = None, **replaced: Any) ->
         for name in arguments:
             if taken is not None and name not in taken:
                 raise unknown_key(f"{key}.{name}", [f"{key}.{other}" for other in taken])
+        if code := own_code(spec):
+            return _around_code(partial(made, **arguments, **replaced), *code.popitem())
         return made(**arguments, **replaced)
     except UserError:
         raise
     except Exception as error:
-        if isinstance(error, ImportError) and error.name in _RIVALS:
-            raise UserError(f"{key} needs gridwalk's extra `rivals`: {error}") from None
+        if isinstance(error, ImportError) and error.name in _EXTRA_OF_LIBRARY:
+            extra = _EXTRA_OF_LIBRARY[error.name]
+            raise UserError(f"{key} needs gridwalk's extra `{extra}`: {error}") from None
         named = str(error).split(" ")[0] in spec
         raise UserError(f"{key}.{error}" if named else f"{key}: {describe(error)}") from None
+
+
+def _around_code(make: Callable[..., Any], key: str, name: Any) -> Any:
+    """The problem of a model, or the prior of a density."""
+    code = located(key, name)
+    try:
+        made = make(**{key.partition(".")[2]: code})
+        if key == MODEL:
+            made.target(made.data)  # a model is read on first use, and its faults need its name
+    except Exception as error:
+        raise blamed(key, name, error) from None
+    return made
 
 
 def _locate(target: str) -> Any:
