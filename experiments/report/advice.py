@@ -28,10 +28,10 @@ def exact_choices(race: Race) -> dict[Setting, str]:
 
 def _options(race: Race, standings: dict[str, Standing]) -> list[str]:
     """The equally good choices in one setting. The quantities may need a method each."""
-    best = {}
+    best, rows = {}, [pair for standing in standings.values() for pair in standing.rows.items()]
+    unsafe = {method for method, row in rows if not dependable(row)}
     for quantity, standing in standings.items():
-        safe = [method for method, row in standing.rows.items() if dependable(row)]
-        if leaders := standing.leaders(safe):
+        if leaders := standing.leaders([name for name in standing.rows if name not in unsafe]):
             best[quantity] = list(map(race.name, leaders))
     if not best:
         return []

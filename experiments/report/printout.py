@@ -73,6 +73,7 @@ def printout(study: Tables) -> list[str]:
     facts = [*setting.warnings(study), *setting.setting(study), *setting.true_answers(study)]
     if study.summary["truth"].ne("exact").any():
         facts += setting.truths(study)
+    facts += winners.repeated(race)
     differences = groups.sentences(study)
     facts += differences[:1] + ["More are in differences.csv."] * (len(differences) > 1)
     facts += some([*bayes_factors(study)], "bayes_factors", _MOST_FACTORS)

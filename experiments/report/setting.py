@@ -130,7 +130,7 @@ def truths(study: Tables) -> Iterator[str]:
             part = f", in {cells:,} of {total:,} cells" * (cells < total)
             yield f"{text}{part} ({'; '.join(sources)})."
     if unscored := distinct(summary[summary["truth"] != "none"])["without_truth"].sum():
-        yield f"Left out of the verdicts, as their data has no truth: {count(unscored, 'estimate')}."
+        yield f"The verdicts leave out {count(unscored, 'estimate')} on data that has no truth."
 
 
 def true_answers(study: Tables) -> Iterator[str]:

@@ -70,7 +70,7 @@ def wins(race: Race, contests: list[winners.Contest]) -> Tally:
 
 
 def by_setting(race: Race) -> Tally:
-    """What the conclusion has no room to spell out, where several methods meet on a few problems."""
+    """What the conclusion has no room for, where several methods meet on a few problems."""
     rows = defaultdict(dict)
     if len(race.methods) > 2 and len(race.space.settings) <= _MOST_SETTINGS:
         for place, standing in race.at(race.budget, race.standings).items():

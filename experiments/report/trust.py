@@ -74,7 +74,8 @@ def silent_failures(study: Tables) -> Iterator[str]:
         if len(own := rows[rows["method"] == method]) > 1:
             worst = own.nlargest(1, "silent_failures").iloc[0]
             most, place = worst["silent_failures"], [*swept(study.summary), "budget"]
-            text += f", {most:,} of them" * (most < wrong) + f" at {label(worst, place)}"
+            text += f", {most:,} of them" if most < wrong else ""
+            text += f" at {label(worst, place)}"
         yield text + "."
 
 

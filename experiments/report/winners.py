@@ -121,20 +121,17 @@ def elsewhere(race: Race) -> Iterator[str]:
 
 def win_rates(race: Race) -> Iterator[str]:
     """How clear the verdicts are, where there is only one for each quantity."""
-    standings = {place: own for place, own in race.standings.items() if place.budget == race.budget}
     if len(race.methods) != 2 or race.keys != ["budget"]:
         return
-    for place, standing in standings.items():
-        if row := standing.verdicts.get((race.methods[0], race.methods[1])):
-            subject = f"On {NAMES[place.quantity]} at budget {number(place.budget)}"
-            if row["pairs"] == 1:
-                yield f"{subject}, the replicates are identical, and so one observation."
-            else:
-                yield (
-                    f"{subject}, {row['method']}'s win rate against {row['rival']} is "
-                    f"{row['win_rate']:.0%} over {row['pairs']:,.0f} replicates "
-                    f"(95% interval {row['win_low']:.0%} to {row['win_high']:.0%})."
-                )
+    for place, standing in race.standings.items():
+        row = standing.verdicts.get((race.methods[0], race.methods[1]))
+        if row and row["pairs"] > 1 and place.budget == race.budget:
+            yield (
+                f"On {NAMES[place.quantity]} at budget {number(place.budget)}, the win rate of "
+                f"{row['method']} against {row['rival']} is {row['win_rate']:.0%} over "
+                f"{row['pairs']:,.0f} replicates "
+                f"(95% interval {row['win_low']:.0%} to {row['win_high']:.0%})."
+            )
 
 
 def repeated(race: Race) -> Iterator[str]:
@@ -143,7 +140,7 @@ def repeated(race: Race) -> Iterator[str]:
         for place, standing in race.at(race.budget, race.standings).items()
         if any(verdict["pairs"] == 1 for verdict in standing.verdicts.values())
     }
-    if once and not (len(race.methods) == 2 and race.keys == ["budget"]):
+    if once:
         yield (
             f"Some verdicts rest on one observation{race.space.counted(once)}: "
             "both methods' replicates are identical."

@@ -35,7 +35,7 @@ def table(capsys, monkeypatch):
 def test_run_table_report(lab, table):
     run = lab.command("run -m n=14,1e7 proposal_sd=0.01,1 replicates=40 report=false out=study")
     assert (run.returncode, run.stderr) == (0, "")
-    assert "grid wins 3 of 4 cells and metropolis 1" in run.stdout
+    assert run.stdout.startswith("Between grid and tuned metropolis at budget 1,000, ")
     assert not Path("study/figures").exists()
     _, pivot, _ = table("study", "pivot", "-f", "csv")
     assert pd.read_csv(io.StringIO(pivot))["proposal_sd=0.01"].round().tolist() == [1, 0]

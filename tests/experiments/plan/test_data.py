@@ -458,7 +458,7 @@ def test_a_study_keeps_counts_and_notices_an_edit(lab):
     cell = "data.file=trial.csv data.by=arm replicates=2"
     study = lab.study(cell)
     assert study.runs[["group", "z", "n"]].drop_duplicates().to_numpy().tolist() == GROUPS
-    assert "3 of 5 trials were successes in 2 groups" in study.manifest["printout"][0]
+    assert "3 of 5 trials were successes in 2 groups" in " ".join(study.manifest["printout"])
     joint = lab.study(f"{cell} problem=coins", out="joint").runs
     separate = study.runs.groupby("group")["true_log_evidence"].first()
     assert joint["true_log_evidence"].tolist() == pytest.approx([separate.sum()] * 6)

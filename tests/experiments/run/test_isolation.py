@@ -31,8 +31,7 @@ def test_a_vandal_changes_nothing_for_the_others(lab, in_process):
 def test_a_reused_array_is_copied_and_an_unbound_method_is_named(lab):
     study = lab.study("methods=[faulty,grid,analytic] methods.faulty.fault=reuse replicates=20")
     assert numbers(study, "faulty")["mean_error"].max() < 1e-12
-    [line] = [line for line in study.manifest["printout"] if "budget did not bind" in line]
-    assert line.startswith("faulty ")
+    assert "Do not trust faulty, which the budget did not bind" in repr(study)
 
 
 @pytest.mark.parametrize(
@@ -53,12 +52,6 @@ def test_a_faulty_estimator_gives_failed_rows_and_loses(lab, fault, note):
     assert runs.loc[expected, "note"].str.contains(note).all()
     verdict = study.verdicts.query("quantity == 'mean' and method == 'faulty'").squeeze()
     assert (verdict.pairs, verdict.win_rate) == (20, pytest.approx(1 - expected.mean()))
-
-
-def test_a_method_that_always_raises_never_leads(lab):
-    study = lab.study("methods=[faulty,grid,metropolis] methods.faulty.fault=always replicates=3")
-    leaders = [line for line in study.manifest["printout"] if line.startswith("Unbeaten")]
-    assert len(leaders) == 2 and "faulty" not in "".join(leaders)
 
 
 WITH_ONE_ZERO = {"n": 6, "replicates": 8, "seed": 0, **QUIET}

@@ -57,7 +57,7 @@ def test_other_settings_become_columns(lab):
 
 def test_keys_that_changed_together_are_both_named(lab):
     study = lab.study("replicates=40", "replicates=40 n=1e7 proposal_sd=0.01")
-    assert "over n, proposal_sd" in study.manifest["printout"][0] and study.crossover.empty
+    assert "over n, proposal_sd" in " ".join(study.manifest["printout"]) and study.crossover.empty
 
 
 def test_a_methods_own_proposal_sd_is_a_column_and_is_not_tuned(lab):

@@ -182,7 +182,7 @@ def test_identical_replicates_are_one_observation(lab):
     assert study.summary["mean_error_median_low"].isna().tolist() == [True, True, False]
     study = lab.study("problem=bioassay methods=[grid,adaptive_grid] budget=3000", out="bioassay")
     text = " ".join(study.manifest["printout"])
-    assert "in one observation" in text and "interval" not in text
+    assert "one observation" in text and "interval" not in text
 
 
 def test_the_cost_of_accuracy(sweep):
