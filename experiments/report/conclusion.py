@@ -32,7 +32,16 @@ def _result(race: Race) -> str:
     return (
         f"{contest.title}{winners.at_budget(race, race.budget)}{judged}, "
         f"{winners.who_wins(race, contest, race.budget)}{_other_budgets(race, contest)}"
+        f"{_halved(race, contest)}"
     )
+
+
+def _halved(race: Race, contest: winners.Contest) -> str:
+    """Half of the replicates choose a side's method or setting, and only the rest judge it."""
+    needed = 2 * FEWEST_PAIRS
+    if (race.tuned or contest.duel) and race.entered["replicates"].max() < needed:
+        return f"; a verdict on a tuned method or a duel needs at least {needed} replicates"
+    return ""
 
 
 def _other_budgets(race: Race, contest: winners.Contest) -> str:
@@ -50,7 +59,7 @@ def _why_no_race(race: Race) -> str:
     if not entered:
         return "no method spent the budget, so there is no race"
     if len(entered) == 1:
-        return f"only {entered[0]} spent the budget, so there is no race{_accuracy(race)}"
+        return f"only {race.name(entered[0])} spent the budget, so there is no race{_accuracy(race)}"
     if race.entered["replicates"].min() < FEWEST_PAIRS:
         return f"there is no winner, as a verdict needs at least {FEWEST_PAIRS} replicates"
     return "there is no winner, as no two methods could be scored on the same quantity and data"

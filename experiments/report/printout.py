@@ -18,6 +18,7 @@ from .views import compact
 from .wording import some
 
 WIDTH, HEIGHT = 120, 36
+_UNBROKEN = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"  # keeps a key on one line with its value
 _MOST_ROWS = 12
 _MOST_FACTORS = 3
 _LEAST_DOUBTS = 4  # lines: why a method failed is worth more than a screen's last rows
@@ -32,7 +33,8 @@ _EXPENDABLE = ["hdi_low", "hdi_high", "ess", "its se"]  # where the table is too
 def _wrapped(sentences: Iterable[str]) -> list[str]:
     texts = ("".join(char if char.isprintable() else "?" for char in own) for own in sentences)
     wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-    return [line for text in texts for line in wrapper.wrap(text)]
+    lines = (line for text in texts for line in wrapper.wrap(text.replace(" = ", _UNBROKEN)))
+    return [line.replace(_UNBROKEN, " = ") for line in lines]
 
 
 def _summary(study: Tables) -> pd.DataFrame:
@@ -73,7 +75,7 @@ def printout(study: Tables) -> list[str]:
     facts = [*setting.warnings(study), *setting.setting(study), *setting.true_answers(study)]
     if study.summary["truth"].ne("exact").any():
         facts += setting.truths(study)
-    facts += winners.repeated(race)
+    facts += [*winners.repeated(race), *winners.best_proposals(race)]
     differences = groups.sentences(study)
     facts += differences[:1] + ["More are in differences.csv."] * (len(differences) > 1)
     facts += some([*bayes_factors(study)], "bayes_factors", _MOST_FACTORS)

@@ -42,24 +42,20 @@ def _values(table: pd.DataFrame, key: str) -> str:
 def _fixed(study: Tables) -> dict[str, Any]:
     """The settings that no column shows. A published manifest has only its first job."""
     first, *_ = study.manifest["jobs"].values()
-    summary = study.summary
-    return {
-        key: value
-        for key, value in first["settings"].items()
-        if key not in summary or (isinstance(value, list) and summary[key].nunique() == 1)
-    } | {key: first["settings"][key] for key in ("problem", "prior")}
+    return {key: value for key, value in first["settings"].items() if key not in study.summary}
 
 
 def _model(study: Tables, group: str) -> str:
     """The problem or the prior, with its arguments if there is only one."""
-    summary, fixed = study.summary, _fixed(study)
+    summary, (first, *_) = study.summary, study.manifest["jobs"].values()
     arguments = [
-        f"{key.removeprefix(f'{group}.')} = {_plain(value)}"
-        for key, value in fixed.items()
-        if key.startswith(f"{group}.") and key != "problem.dim" and value is not None
+        f"{name} = {_plain(value)}"
+        for key, value in _fixed(study).items()
+        if (name := key.removeprefix(f"{group}.")) not in (key, "dim", *COUNTS)
+        and value is not None
     ]
-    only = arguments and set(summary[group].dropna()) == {fixed[group]}
-    return _values(summary, group) + f"({', '.join(arguments)})" * bool(only)
+    only = set(summary[group].dropna()) == {first["settings"][group]}
+    return _values(summary, group) + (f"({', '.join(arguments)})" if arguments and only else "")
 
 
 def _plain(value: Any) -> str:
@@ -83,9 +79,12 @@ def _keys(study: Tables) -> Iterator[str]:
     shown += [] if study.manifest["data"] or "case" in keys else COUNTS
     shown += [TUNABLE] * any(TUNABLE in spec for job in jobs for spec in job["methods"].values())
     shown += [key for key in keys if key not in ("case", "problem", "prior", "group")]
+    one_problem = summary["problem"].nunique() == 1
     for key in dict.fromkeys([*shown, "budget"]):
-        if key in fixed:
-            yield f"{key} = {_plain(fixed[key])}"
+        if key in COUNTS and (of_each := fixed.get(f"problem.{key}")) and one_problem:
+            yield f"{key} = {_plain(of_each)}"
+        elif key in COUNTS and f"problem.{key}" in keys:  # the column has only their totals
+            continue
         elif summary[key].notna().any():
             yield f"{key} = {_values(summary, key)}"
         elif key == SUCCESSES and summary[TRIALS].notna().any() and key in jobs[0]["problem"]:
