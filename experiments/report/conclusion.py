@@ -59,7 +59,9 @@ def _why_no_race(race: Race) -> str:
     if not entered:
         return "no method spent the budget, so there is no race"
     if len(entered) == 1:
-        return f"only {race.name(entered[0])} spent the budget, so there is no race{_accuracy(race)}"
+        return (
+            f"only {race.name(entered[0])} spent the budget, so there is no race{_accuracy(race)}"
+        )
     if race.entered["replicates"].min() < FEWEST_PAIRS:
         return f"there is no winner, as a verdict needs at least {FEWEST_PAIRS} replicates"
     return "there is no winner, as no two methods could be scored on the same quantity and data"

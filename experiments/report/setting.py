@@ -9,7 +9,7 @@ from ..plan.config import COUNTS, SUCCESSES, TRIALS, TUNABLE
 from ..plan.data import Counted
 from ..tables.cells import is_axis, number, swept
 from ..tables.study import Tables
-from .wording import count, distinct, first_parameter, listed, where
+from .wording import count, distinct, first_parameter, listed, sentence, where
 
 _MOST_VALUES = 4
 _MOST_LISTED = 8
@@ -94,7 +94,7 @@ def _keys(study: Tables) -> Iterator[str]:
 def setting(study: Tables) -> Iterator[str]:
     summary = study.summary
     yield from dict.fromkeys(map(_what_was_read, study.manifest["data"].values()))
-    yield f"Setting: {'; '.join(_keys(study))}."
+    yield sentence("; ".join(_keys(study)))
     fewest, most = summary["replicates"].min(), summary["replicates"].max()
     keys = ", ".join(swept(summary))
     yield (

@@ -1,7 +1,7 @@
 """Who wins where, in sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..plan.config import TUNABLE
@@ -13,6 +13,7 @@ from .wording import NAMES, clauses, count, listed, sentence
 LONGEST = 330  # characters; a longer list of who wins where is no longer read
 MOST_CLAUSES = 4
 _MOST_NAMES = 4
+_MOSTLY = 0.8  # where the quantities agree in this share of the settings, they are told as one
 
 
 class Contest(NamedTuple):
@@ -66,25 +67,33 @@ def _wordings(outcomes: Outcomes, space: Space, two_sided: bool) -> Iterator[str
     agreed = {s: own for s, own in first.items() if all(rest.get(s) == own for rest in others)}
     settings = {place.setting for place in outcomes}
 
-    def told(quantities: str, own: dict[Setting, Outcome], total: int, where: Phrase) -> str:
+    def told(
+        quantities: str, own: dict[Setting, Outcome], raced: Iterable[Setting], where: Phrase
+    ) -> str:
         regions = defaultdict(list)
         for setting, outcome in own.items():
             regions[outcome].append(setting)
         shown = sorted(regions, key=lambda outcome: -len(regions[outcome]))[:MOST_CLAUSES]
         shown.sort(key=lambda outcome: outcome.kind != "wins")
         parts = [(phrase(outcome, two_sided), where(regions[outcome])) for outcome in shown]
-        if mixed := total - sum(len(regions[outcome]) for outcome in shown):
-            parts.append(("the results are mixed", f" for {count(mixed, f'other {space.noun}')}"))
+        if mixed := [setting for setting in raced if own.get(setting) not in shown]:
+            others = f" for {count(len(mixed), f'other {space.noun}')}"
+            parts.append(("the results are mixed", where(mixed) if len(mixed) == 1 else others))
         if len(parts) == 1:
             return f" on {quantities}".join(parts[0])
         return f"on {quantities}, {clauses(list(map(''.join, parts)))}"
 
-    for where in (space.described, space.counted):
-        if len(agreed) < len(settings):
-            apart = [told(NAMES[name], own, len(own), where) for name, own in results.items()]
-            yield "; ".join(apart)
-        if 2 * len(agreed) > len(settings):
-            yield told(listed(NAMES[name] for name in results), agreed, len(settings), where)
+    def apart(where: Phrase) -> str:
+        return "; ".join(told(NAMES[name], own, own, where) for name, own in results.items())
+
+    def together(where: Phrase) -> str:
+        return told(listed(NAMES[name] for name in results), agreed, settings, where)
+
+    agreement = len(agreed) / len(settings)
+    forms = (
+        [together] if agreement >= _MOSTLY else [apart, together] if agreement > 0.5 else [apart]
+    )
+    return (form(where) for where in (space.described, space.counted) for form in forms)
 
 
 def who_wins(race: Race, contest: Contest, budget: int) -> str:

@@ -23,7 +23,7 @@ def test_every_view_opens_with_the_conclusion_and_states_the_setting(study):
     printed = " ".join(" ".join(study.manifest["printout"]).split())
     assert printed.startswith(" ".join(sentences)) and repr(study).startswith(sentences[0])
     assert study._repr_html_().startswith(f"<p><b>{html.escape(sentences[0])}")
-    setting = "problem coin; prior beta(b = 3.5); n = 9; z = 6; proposal_sd = 0.1; prior.a = 2 and"
+    setting = "Problem coin; prior beta(b = 3.5); n = 9; z = 6; proposal_sd = 0.1; prior.a = 2 and"
     assert setting in printed
 
 
@@ -35,7 +35,7 @@ def test_a_selection_says_so_and_leaves_the_whole_report(study):
     for name in ("report.html", "findings.md"):
         text = Path(study.folder, "selection", name).read_text()
         figure = "<img" if name == "report.html" else "![errors]"
-        order = ["Between grid", "only the part of the study where prior.a=2", figure, "Setting:"]
+        order = ["Between grid", "only the part of the study where prior.a=2", figure, "Problem coin"]
         assert sorted(order, key=text.index) == order and "only some of the figures" in text
 
 
