@@ -8,16 +8,17 @@ import pandas as pd
 from ..plan.config import COUNTS
 from ..tables.cells import swept
 from ..tables.formats import render
+from ..tables.layout import WIDTH
 from ..tables.study import Tables
 from . import groups, setting, tallies, trust, winners
 from .conclusion import conclusion
 from .factors import bayes_factors
 from .race import Race
 from .tallies import Tally
-from .views import compact
+from .views import compact, left_out
 from .wording import some
 
-WIDTH, HEIGHT = 120, 36
+HEIGHT = 36
 _UNBROKEN = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"  # keeps a key on one line with its value
 _MOST_ROWS = 12
 _MOST_FACTORS = 3
@@ -27,7 +28,6 @@ _HEADINGS = {
     "log_evidence_error_median": "p(D) error (nats)",
 }
 _HIDDEN = ["unreliable", "failed", "skipped", "silent_failures", "coverage", "ess", "seconds"]
-_EXPENDABLE = ["hdi_low", "hdi_high", "ess", "its se"]  # where the table is too wide
 
 
 def _wrapped(sentences: Iterable[str]) -> list[str]:
@@ -42,21 +42,20 @@ def _summary(study: Tables) -> pd.DataFrame:
     hidden = _HIDDEN + list(COUNTS) * ("group" in swept(summary))
     hidden += ["budget"] * (summary["budget"].nunique() == 1)
     table = compact(study, "summary", summary).drop(columns=hidden, errors="ignore")
-    return table.rename(columns=_HEADINGS)
+    return table.drop(columns=left_out(study, "summary", table)).rename(columns=_HEADINGS)
 
 
-def _table(race: Race) -> list[str]:
+def _table(race: Race, room: int) -> list[str]:
     """The fullest table that fits."""
     study = race.study
-    candidates = [tallies.estimates(race)] if not race.standings else []
-    if len(study.summary) <= _MOST_ROWS:
-        candidates.append(Tally("", _summary(study)))
+    candidates = [Tally("", _summary(study))] if len(study.summary) <= _MOST_ROWS else []
+    if study.summary["truth"].eq("none").all():
+        candidates.insert(0, tallies.estimates(race))
     candidates.append(tallies.wins(race, [winners.main_contest(race)]))
-    for caption, table in candidates:
-        for shown in (table, table.drop(columns=_EXPENDABLE, errors="ignore")):
-            lines = render(shown, "text").splitlines() if 0 < len(shown) <= _MOST_ROWS else []
-            if lines and max(map(len, lines)) <= WIDTH:
-                return [*_wrapped([caption]), *lines, ""]
+    for caption, table in (own for own in candidates if len(own.table)):
+        lines = [*_wrapped([caption]), *render(table, "text").splitlines(), ""]
+        if len(lines) <= room:
+            return lines
     return []
 
 
@@ -80,8 +79,7 @@ def printout(study: Tables) -> list[str]:
     facts += differences[:1] + ["More are in differences.csv."] * (len(differences) > 1)
     facts += some([*bayes_factors(study)], "bayes_factors", _MOST_FACTORS)
     lines += [*_wrapped(facts), ""]
-    if len(lines) + len(table := _table(race)) + _LEAST_DOUBTS <= HEIGHT:
-        lines += table
+    lines += _table(race, HEIGHT - len(lines) - _LEAST_DOUBTS)
     if not study.summary["ok"].any():
         lines.append(
             "No estimate is ok: try a larger budget, or another method, such as nuts or smc."

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from ..plan.config import TUNABLE
-from ..tables.cells import swept
+from ..tables.cells import ran, swept
 from ..tables.study import Tables
 from ..tables.verdicts import FEWEST_PAIRS
 from .regions import Setting, Space
@@ -94,9 +94,7 @@ class Race:
         self.study, summary = study, study.summary
         self.keys = swept(summary)
         apart = exact_methods(study) | set(unbound_methods(study))
-        self.entered = summary[
-            (summary["skipped"] < summary["replicates"]) & ~summary["method"].isin(apart)
-        ]
+        self.entered = ran(summary[~summary["method"].isin(apart)])
         self.tuned = set(study.tuning["method"]) if tune and TUNABLE in self.keys else set()
         if self.tuned:
             self.keys.remove(TUNABLE)
@@ -163,8 +161,8 @@ class Race:
     @cached_property
     def budget(self) -> int:
         """The largest budget, of those at which the most settings ran."""
-        ran = {(place.budget, place.setting) for place in self.standings}
-        settings = Counter(budget for budget, _ in ran)
+        raced = {(place.budget, place.setting) for place in self.standings}
+        settings = Counter(budget for budget, _ in raced)
         largest = int(self.study.summary["budget"].max())
         return max(settings, key=lambda budget: (settings[budget], budget), default=largest)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..tables.cells import number, swept
+from ..tables.digits import with_digits
 from ..tables.formats import readable
 from ..tables.study import Tables
 from . import advice, trust, winners
@@ -23,6 +24,7 @@ _KINDS = {
     "alone": "no rival",
 }
 _ESTIMATES = {
+    "ok_percent": "ok",
     "mean": "mean",
     "mean_spread": "spread",
     "mean_disagreement": "disagreement",
@@ -135,6 +137,7 @@ def estimates(race: Race) -> Tally:
     rows = rows.head(_MOST_ESTIMATES)
     if rows.empty:
         return Tally(caption, pd.DataFrame())
-    rows = rows.assign(ok=list(map(share, rows["ok"], rows["replicates"])))
-    table = readable(rows[[*keys, "budget", "method", "ok", *_ESTIMATES]].dropna(axis=1, how="all"))
+    rows = rows.assign(ok_percent=list(map(share, rows["ok"], rows["replicates"])))
+    names = [name for name in _ESTIMATES if rows[name].notna().any()]
+    table = readable(with_digits(rows, [*keys, "budget", "method", *names]))
     return Tally(caption, table.drop(columns="budget").rename(columns=_ESTIMATES))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from gridwalk.experiments.report.conclusion import conclusion
 from gridwalk.experiments.report.page import write_report
-from gridwalk.experiments.report.printout import HEIGHT, WIDTH
+from gridwalk.experiments.report.printout import HEIGHT
 from gridwalk.experiments.report.race import Race
 from gridwalk.experiments.store.folder import Store
 
@@ -44,5 +44,5 @@ def test_the_printout_fits_a_screen_whatever_the_names(lab):
     Path("long.csv").write_text(f"g,y\n{names}\n")
     cell = "data.file=long.csv data.by=g budget=[20,40] replicates=6"
     lines = lab.study(f"{cell} prior.a=1", f"{cell} prior.a=2").manifest["printout"]
-    assert len(lines) <= HEIGHT and max(map(len, lines)) <= WIDTH
+    assert len(lines) <= HEIGHT and max(map(len, lines)) <= 120
     assert any(line.startswith("metropolis: ") for line in lines)
