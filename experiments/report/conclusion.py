@@ -32,8 +32,15 @@ def _result(race: Race) -> str:
     return (
         f"{contest.title}{winners.at_budget(race, race.budget)}{judged}, "
         f"{winners.who_wins(race, contest, race.budget)}{_other_budgets(race, contest)}"
-        f"{_halved(race, contest)}"
+        f"{_halved(race, contest)}{_unscored(race)}"
     )
+
+
+def _unscored(race: Race) -> str:
+    summary = race.study.summary
+    scored = race.records(summary[summary["truth"] != "none"], ["cell"])
+    unknown = set(race.space.settings) - {setting for setting, _ in scored}
+    return f"; there is no truth{race.space.briefly(unknown)}" if unknown else ""
 
 
 def _halved(race: Race, contest: winners.Contest) -> str:

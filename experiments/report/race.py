@@ -120,7 +120,8 @@ class Race:
 
     def _entrants(self) -> dict[Place, dict[str, dict[int, Row]]]:
         """By place, method and cell: the rows with a truth, and enough replicates for a verdict."""
-        rows, found = self.entered, defaultdict(lambda: defaultdict(dict))
+        found: dict[Place, dict[str, dict[int, Row]]] = defaultdict(lambda: defaultdict(dict))
+        rows = self.entered
         rows = rows[rows["replicates"] - rows["skipped"] - rows["without_truth"] >= FEWEST_PAIRS]
         columns = ["cell", "budget", "method", TUNABLE, "replicates", "ok", "silent_failures"]
         errors = {quantity: f"{quantity}_error_median" for quantity in NAMES}

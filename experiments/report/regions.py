@@ -69,7 +69,8 @@ class Space:
             for values in dict.fromkeys(map(frozenset, in_order)):
                 yield {i: {first for first in pure if values <= pure[first]}, j: set(values)}
         if len(chosen) == 1:
-            yield {i: {value} for i, value in enumerate(*chosen) if value is not None}
+            [only] = chosen
+            yield {i: {value} for i, value in enumerate(only) if value is not None}
 
     def _levels(self, i: int) -> list[Any]:
         levels = list(dict.fromkeys(setting[i] for setting in self.settings))

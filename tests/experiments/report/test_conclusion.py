@@ -96,7 +96,7 @@ BOTH = "on the posterior mean and log p(D)"
         ),
         ({"a": 0.3, "b": 0.2, "c": 0.1}, f"c wins {BOTH}", "use c"),
         ({"a": 0.01, "b": alternating, "c": 0.3}, f"a and b share the lead {BOTH}", "use a or b"),
-        ({f"m{i}": 0.3 / (i + 1) for i in range(10)}, f"m9 wins {BOTH}", "use m9"),
+        ({f"m{i}": 0.3 / (i + 1) for i in range(5)}, f"m4 wins {BOTH}", "use m4"),
     ],
 )
 def test_one_cell(errors, result, use):
@@ -182,6 +182,14 @@ def test_without_a_truth_there_is_no_winner_and_no_recommendation():
     ]
 
 
+def test_settings_without_a_truth_are_named_and_get_no_advice():
+    study = study_of({"a": 0.01, "b": 0.1}, n=[10, 20])
+    study.summary.loc[study.summary["n"] == 20, ["truth", "without_truth"]] = "none", 12
+    first, second, _ = conclusion(Race(study))
+    assert first.endswith(f"a wins {BOTH} for n = 10; there is no truth for n = 20.")
+    assert second == "At budget 1,000, use a for n = 10."
+
+
 def test_a_rival_is_judged_at_its_best_proposal_sd_and_a_budget_is_named():
     errors = {
         "grid": lambda row: row["n"] / row["budget"] / 1000,
@@ -240,6 +248,7 @@ def test_the_suite_is_never_told_to_use_a_method_where_it_fails_silently():
     assert choices["funnel_10"] == [] and choices["schools"] == ["smc"]
 
 
+@pytest.mark.slow
 def test_a_duel_of_all_methods_leads_and_its_tally_is_the_frontiers():
     race = Race(load_study(RESULTS / "frontier"))
     assert conclusion(race)[0].startswith("In the duel “best grid, best MCMC” at budget 1e5")

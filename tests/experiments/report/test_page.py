@@ -35,7 +35,12 @@ def test_a_selection_says_so_and_leaves_the_whole_report(study):
     for name in ("report.html", "findings.md"):
         text = Path(study.folder, "selection", name).read_text()
         figure = "<img" if name == "report.html" else "![errors]"
-        order = ["Between grid", "only the part of the study where prior.a=2", figure, "Problem coin"]
+        order = [
+            "Between grid",
+            "only the part of the study where prior.a=2",
+            figure,
+            "Problem coin",
+        ]
         assert sorted(order, key=text.index) == order and "only some of the figures" in text
 
 
