@@ -1,7 +1,7 @@
 """Who wins where, in sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..plan.config import TUNABLE
@@ -13,6 +13,7 @@ from .wording import NAMES, clauses, count, listed, sentence
 LONGEST = 330  # characters; a longer list of who wins where is no longer read
 MOST_CLAUSES = 4
 _MOST_NAMES = 4
+_MOSTLY = 0.8  # where the quantities agree in this share of the settings, they are told as one
 
 
 class Contest(NamedTuple):
@@ -66,25 +67,33 @@ def _wordings(outcomes: Outcomes, space: Space, two_sided: bool) -> Iterator[str
     agreed = {s: own for s, own in first.items() if all(rest.get(s) == own for rest in others)}
     settings = {place.setting for place in outcomes}
 
-    def told(quantities: str, own: dict[Setting, Outcome], total: int, where: Phrase) -> str:
+    def told(
+        quantities: str, own: dict[Setting, Outcome], raced: Iterable[Setting], where: Phrase
+    ) -> str:
         regions = defaultdict(list)
         for setting, outcome in own.items():
             regions[outcome].append(setting)
         shown = sorted(regions, key=lambda outcome: -len(regions[outcome]))[:MOST_CLAUSES]
         shown.sort(key=lambda outcome: outcome.kind != "wins")
         parts = [(phrase(outcome, two_sided), where(regions[outcome])) for outcome in shown]
-        if mixed := total - sum(len(regions[outcome]) for outcome in shown):
-            parts.append(("the results are mixed", f" for {count(mixed, f'other {space.noun}')}"))
+        if mixed := [setting for setting in raced if own.get(setting) not in shown]:
+            others = f" for {count(len(mixed), f'other {space.noun}')}"
+            parts.append(("the results are mixed", where(mixed) if len(mixed) == 1 else others))
         if len(parts) == 1:
             return f" on {quantities}".join(parts[0])
         return f"on {quantities}, {clauses(list(map(''.join, parts)))}"
 
-    for where in (space.described, space.counted):
-        if len(agreed) < len(settings):
-            apart = [told(NAMES[name], own, len(own), where) for name, own in results.items()]
-            yield "; ".join(apart)
-        if 2 * len(agreed) > len(settings):
-            yield told(listed(NAMES[name] for name in results), agreed, len(settings), where)
+    def apart(where: Phrase) -> str:
+        return "; ".join(told(NAMES[name], own, own, where) for name, own in results.items())
+
+    def together(where: Phrase) -> str:
+        return told(listed(NAMES[name] for name in results), agreed, settings, where)
+
+    agreement = len(agreed) / len(settings)
+    forms = (
+        [together] if agreement >= _MOSTLY else [apart, together] if agreement > 0.5 else [apart]
+    )
+    return (form(where) for where in (space.described, space.counted) for form in forms)
 
 
 def who_wins(race: Race, contest: Contest, budget: int) -> str:
@@ -121,20 +130,17 @@ def elsewhere(race: Race) -> Iterator[str]:
 
 def win_rates(race: Race) -> Iterator[str]:
     """How clear the verdicts are, where there is only one for each quantity."""
-    standings = {place: own for place, own in race.standings.items() if place.budget == race.budget}
     if len(race.methods) != 2 or race.keys != ["budget"]:
         return
-    for place, standing in standings.items():
-        if row := standing.verdicts.get((race.methods[0], race.methods[1])):
-            subject = f"On {NAMES[place.quantity]} at budget {number(place.budget)}"
-            if row["pairs"] == 1:
-                yield f"{subject}, the replicates are identical, and so one observation."
-            else:
-                yield (
-                    f"{subject}, {row['method']}'s win rate against {row['rival']} is "
-                    f"{row['win_rate']:.0%} over {row['pairs']:,.0f} replicates "
-                    f"(95% interval {row['win_low']:.0%} to {row['win_high']:.0%})."
-                )
+    for place, standing in race.standings.items():
+        row = standing.verdicts.get((race.methods[0], race.methods[1]))
+        if row and row["pairs"] > 1 and place.budget == race.budget:
+            yield (
+                f"On {NAMES[place.quantity]} at budget {number(place.budget)}, the win rate of "
+                f"{row['method']} against {row['rival']} is {row['win_rate']:.0%} over "
+                f"{row['pairs']:,.0f} replicates "
+                f"(95% interval {row['win_low']:.0%} to {row['win_high']:.0%})."
+            )
 
 
 def repeated(race: Race) -> Iterator[str]:
@@ -143,7 +149,7 @@ def repeated(race: Race) -> Iterator[str]:
         for place, standing in race.at(race.budget, race.standings).items()
         if any(verdict["pairs"] == 1 for verdict in standing.verdicts.values())
     }
-    if once and not (len(race.methods) == 2 and race.keys == ["budget"]):
+    if once:
         yield (
             f"Some verdicts rest on one observation{race.space.counted(once)}: "
             "both methods' replicates are identical."
