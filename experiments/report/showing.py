@@ -55,7 +55,7 @@ def _table_sheet(study: Tables, view: str, rows: pd.DataFrame, picked: list[str]
             _note(f"Left out to fit the width: {', '.join(gone)}. --columns picks any.")
         table = table.drop(columns=gone)
     names = list(map(str, table))
-    naming = {*keys_of(rows), *NAMING, "numerator", "denominator"}
+    naming = {*keys_of(rows), *NAMING, "numerator", "denominator", "first", "second"}
     stubs = len(list(takewhile(naming.__contains__, names)))
     columns = columns_of(table)
     return Sheet(columns, stubs, [*_setting(study, rows), *meanings(names), *_marks(columns)])

@@ -23,6 +23,7 @@ _COMPACT = {
     "frontier": "quantity duel method rival win_rate win_low win_high winner both_wrong",
     "bayes_factors": "method numerator denominator status bayes_factor bayes_factor_se "
     "true_bayes_factor log_bayes_factor ok_share",
+    "differences": "first second mean hdi_low hdi_high p_first_greater bayes_factor note",
     "runs": "replicate method status mean mean_error log_evidence log_evidence_error note",
 }
 _WITHOUT_TRUTH = "mean_spread mean_disagreement log_evidence_spread log_evidence_disagreement"
@@ -65,6 +66,8 @@ def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
         return table
     keys = swept(study.summary)
     keys += [key for key in COUNTS if "group" in keys and key not in keys]
+    if view == "differences":  # a row is of two groups, and has only the first one's keys
+        keys = [key for key in keys if key != "group" and not ("group" in keys and key in COUNTS)]
     rest = _COMPACT.get(view, "").split() or list(table.columns[len(keys_of(table)) + 1 :])
     if view == "summary":
         rest += _WITHOUT_TRUTH.split() * bool((table["truth"] == "none").any())

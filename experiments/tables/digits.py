@@ -37,10 +37,10 @@ def significant(value: float, digits: int = 2) -> str:
     return to_place(value, _place(float(f"{value:.{digits - 1}e}")) - digits + 1)
 
 
-def _share(value: float) -> str:
+def _share(value: float, decimals: int = 2) -> str:
     """Only all is 1.00, and only none is 0.00."""
     gap = min(value, 1 - value)
-    return f"{value:.{-_place(gap) if 0 < gap < 0.01 else 2}f}"
+    return f"{value:.{max(decimals, -_place(gap)) if gap > 0 else decimals}f}"
 
 
 def statistic(name: str, value: float) -> str:
@@ -49,6 +49,8 @@ def statistic(name: str, value: float) -> str:
         return "inf" if name.endswith("_high") else "lost"
     if name in _SHARES or name == "acceptance":
         return _share(value)
+    if name == "p_first_greater":  # exact, and not a share of replicates
+        return _share(value, 4)
     if name.startswith(_COUNTED) and math.isfinite(value):
         return significant(value) if name == "ess" and value >= 10 else number(round(value))
     return significant(value, 3 if name == "sd_factor" else 2)

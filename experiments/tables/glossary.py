@@ -19,6 +19,7 @@ _HEADINGS = {
     "ok_share": "share ok",
     "seconds": "CPU time (s)",
     "key": "along",
+    "p_first_greater": "P(first > second)",
 }
 _ERROR = (
     "Errors are absolute: in true posterior sds, for the worst parameter, and in nats for log p(D)."
@@ -45,6 +46,8 @@ _MEANINGS = {  # the first pattern that matches a column's name
     ".*_disagreement": "The disagreement is with the other methods, in posterior sds or nats.",
     "(true_)?(mean|sd|log_evidence|(log_)?bayes_factor)": "An estimate stops at the first digit "
     "of its error.",
+    "p_first_greater": "The mean and HDI are of the first rate minus the second, and the Bayes "
+    "factor is for two rates against one.",
     "truth": "The truth is exact, from a long reference run, or none.",
     "seconds": "CPU time is that of one estimate.",
     "tuned": "In tuned rows the method has its best proposal sd.",

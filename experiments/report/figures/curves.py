@@ -51,7 +51,7 @@ def _fanned(table: pd.DataFrame, quantity: str, scale: pd.Series) -> pd.Series:
     """Errors at the floor would hide each other, so each method gets its own level below it."""
     error = table[quantity]
     at_floor = error <= table[FLOORS[quantity]]
-    level = pd.factorize(table["method"].where(at_floor))[0] + 1  # 0 above the floor
+    level = pd.factorize(table["method"].where(at_floor), sort=True)[0] + 1  # 0 above the floor
     height = max(scale.max(), 1) / min(scale.min(), 1)
     return error / height ** (_FAN_STEP * level) if level.max(initial=0) > 1 else error
 
@@ -88,7 +88,7 @@ def _groups(ax: Any, table: pd.DataFrame, quantity: str, style: Any) -> list[flo
 def _finish(figure: Figure, headline: str, study: Tables, parts: Sequence[Facet]) -> Figure:
     rows = pd.concat([part for _, part in parts])
     floored = any((rows[q] <= rows[FLOORS[q]]).any() for q in ERROR_LABELS)
-    floor = [Line2D([], [], label="floor: ties lie below it", **_FLOOR_LINE)] * floored
+    floor = [Line2D([], [], label="floor: errors under it tie", **_FLOOR_LINE)] * floored
     legend(figure, rows["method"].unique(), looks(study.summary), hollow_if_any(rows) + floor)
     entitle(figure, headline, study, rows)
     return figure

@@ -7,7 +7,7 @@ from itertools import product
 import pandas as pd
 
 from ...plan.config import TUNABLE
-from ...tables.cells import contenders, headline_pair, ran, swept
+from ...tables.cells import contenders, headline_pair, is_axis, ran, swept
 from ...tables.study import Tables
 from .heat import hatch, heatmap, percentages, size_of, widened, win_bar, win_colours, win_texts
 from .style import (
@@ -39,7 +39,8 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
     if len(pair) < 2 or has_many_groups(study.summary):
         return
     down = next((key for key in keys if key == TUNABLE), keys[1] if len(keys) > 1 else "budget")
-    across = next((key for key in keys if key != down), "budget" if down != "budget" else "rival")
+    amounts_first = sorted(keys, key=lambda key: not is_axis(study.summary, key))
+    across = next(key for key in (*amounts_first, "budget", "rival") if key != down)
     rest = [key for key in (*keys, "budget") if key not in (down, across)]
     levels = study.summary.assign(rival=pair[1])
 
@@ -107,10 +108,11 @@ def coverage(study: Tables) -> Iterator[Drawing]:
     if not keys or not table["with_error_bar"].any() or has_many_groups(summary):
         return
     across, counts = keys[0], ["covered", "with_error_bar", "ok", "replicates"]
+    width, height = size_of(pd.DataFrame(0, table["method"].unique(), table[across].unique()))
+    beside = 2 * width < PAGE_WIDTH
 
     def draw(parts: Sequence[Facet]) -> Figure:
-        width, height = size_of(pd.DataFrame(0, table["method"].unique(), table[across].unique()))
-        figure, axes = panels(2 * len(parts), 2, (max(width + 0.5, 4.2), height))
+        figure, axes = panels(2 * len(parts), 2 if beside else 1, (max(width + 0.5, 4.2), height))
         for ax, ((title, rows), (what, (part, whole))) in zip(
             axes, product(parts, _SHARES.items())
         ):
@@ -127,4 +129,6 @@ def coverage(study: Tables) -> Iterator[Drawing]:
         f"Coverage of each method's own error bar{others}. "
         "An honest one holds about 95% of the time. Blank: no ok estimate has an error bar."
     )
-    yield from paged("coverage", caption, by_budget(table), draw, _BUDGETS_ON_A_PAGE)
+    yield from paged(
+        "coverage", caption, by_budget(table), draw, _BUDGETS_ON_A_PAGE if beside else 1
+    )

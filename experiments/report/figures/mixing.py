@@ -30,7 +30,7 @@ from .style import (
 )
 
 _MARKERS = "osD^vPX<>p"
-_LABELS = {"acceptance": "acceptance (share of proposals)", "ess": "ESS (draws)"}
+_LABELS = {"acceptance": "acceptance\n(share of proposals)", "ess": "ESS (draws)"}
 
 
 def mixing(study: Tables) -> Iterator[Drawing]:
@@ -71,7 +71,7 @@ def mixing(study: Tables) -> Iterator[Drawing]:
         ]
         if handles := named + hollow_if_any(rows):
             legend(figure, [], {}, handles)
-        entitle(figure, f"How {short(', '.join(methods), 48)} mixes", study, rows)
+        entitle(figure, f"Mixing of {short(', '.join(methods), 48)}", study, rows)
         return figure
 
     yield from paged("mixing", caption, chunks(facets(table, others), len(_MARKERS)), draw, 1)

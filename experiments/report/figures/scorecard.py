@@ -101,11 +101,11 @@ def _draw(study: Tables, table: pd.DataFrame, cells: Sequence[int]) -> Figure:
 def scorecards(study: Tables) -> Iterator[Drawing]:
     """For several methods on problems that are named, and not points along an axis."""
     summary, keys, methods = study.summary, swept(study.summary), contenders(study.summary)
-    named = keys and not is_axis(summary, keys[0]) and not has_many_groups(summary)
-    if not named or len(methods) < 3 or study.scorecard.empty:
+    cells, amounts = list(summary["cell"].unique()), [is_axis(summary, key) for key in keys]
+    named = keys and not (amounts[0] if len(cells) <= MOST_TICKS else any(amounts))
+    if not named or has_many_groups(summary) or len(methods) < 3 or study.scorecard.empty:
         return
     table = _scores(study.scorecard[study.scorecard["method"].isin(methods)])
-    cells = list(summary["cell"].unique())
     for budget, rows in table.groupby("budget"):
         caption = (
             f"Each method on each problem at budget {number(budget)}; of the errors of the "

@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import cycle
+from itertools import accumulate, cycle
 from typing import Any, NamedTuple, TypeVar
 
 import matplotlib.figure
@@ -41,7 +41,7 @@ ERROR_LABELS = {
 }
 MOST_PANELS = 12  # on one page
 MOST_TICKS = 30
-PAGE_WIDTH = 13  # inches
+PAGE_WIDTH = 14  # inches
 _LETTERS_PER_INCH = 13
 _UNITS = {
     "n": "n (trials)",
@@ -93,12 +93,12 @@ def paged(
     most: int = MOST_PANELS,
 ) -> Iterator[Drawing]:
     """A figure of any number of parts, on pages of at most `most`: name, name_page2 and so on."""
-    starts = range(0, len(parts), most)
-    for page, start in enumerate(starts, 1):
+    pages = chunks(parts, most)
+    for page, own in enumerate(pages, 1):
         yield Drawing(
             name if page == 1 else f"{name}_page{page}",
-            caption + f" Page {page} of {len(starts)}." * (len(starts) > 1),
-            partial(draw, parts[start : start + most]),
+            caption + f" Page {page} of {len(pages)}." * (len(pages) > 1),
+            partial(draw, own),
         )
 
 
@@ -124,7 +124,7 @@ def short(text: str, width: int = 28) -> str:
 
 def wrapped(text: str) -> str:
     """A long title gets a line for each key."""
-    return text if len(text) <= 28 else "\n".join(short(part, 32) for part in text.split(", ")[:5])
+    return text if len(text) <= 34 else "\n".join(short(part, 34) for part in text.split(", "))
 
 
 def panels(
@@ -132,7 +132,7 @@ def panels(
 ) -> tuple[Figure, list[Any]]:
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure((max(size[0] * columns + 0.9, 5.5), size[1] * rows + 0.8), layout="constrained")
+    figure = Figure((max(size[0] * columns + 0.9, 5.5), size[1] * rows + 1.0), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for i in range(count, len(axes)):
         axes[i].remove()
@@ -199,7 +199,7 @@ def legend(
     """`others` explain the marks that are not a method's."""
     handles = [Line2D([], [], color=style[m][0], marker=style[m][1], label=m) for m in methods]
     names = [short(str(handle.get_label()), 48) for handle in (*handles, *others)]
-    entry_width = 0.6 + max(map(len, names), default=0) / _LETTERS_PER_INCH
-    columns = max(1, int(figure.get_figwidth() / entry_width))
+    widest_first = sorted((0.7 + len(name) / _LETTERS_PER_INCH for name in names), reverse=True)
+    columns = max(1, sum(width <= figure.get_figwidth() for width in accumulate(widest_first)))
     place = "outside lower center"
     figure.legend([*handles, *others], names, loc=place, ncols=columns, frameon=False)
