@@ -12,7 +12,7 @@ from ..tables.cells import contenders, headline_pair, is_axis, mostly_ok, number
 from ..tables.digits import with_digits
 from ..tables.formats import readable
 from ..tables.study import Tables
-from .filters import Condition, column_of, matching
+from .filters import Condition, matching
 
 _SOURCES = ("verdicts", "summary", "scorecard")
 _ROLES = ["method", "rival"]
@@ -24,13 +24,17 @@ class Pivot(NamedTuple):
     down: list[str]
     across: str
 
+    @property
+    def numeric(self) -> bool:
+        return pd.api.types.is_numeric_dtype(self.rows[self.value])
+
     def numbers(self) -> pd.DataFrame:
         return self._wide(self.rows[self.value], self.down)
 
     def texts(self) -> pd.DataFrame:
         """With marks, and without the keys that are the same in every row."""
         texts = readable(with_digits(self.rows, [self.value]))[self.value]
-        if self.value != "winner":
+        if self.numeric:
             texts = texts.mask(texts != "", texts + _marks(self.rows))
         down = [key for key in self.down if self.rows[key].nunique(dropna=False) > 1]
         return self._wide(texts, down)
@@ -40,7 +44,10 @@ class Pivot(NamedTuple):
         place, levels = _ranks(self.rows, self.across)
         wide = pd.Series(values.array, [line, place]).unstack()
         prefix = "" if self.across in _ROLES else f"{self.across}="
-        wide = wide.set_axis([prefix + number(level) for level in levels], axis=1)
+        names = [prefix + number(level) for level in levels]
+        if len({*names, *down}) < len(names) + len(down):  # such as a method that is called n
+            names = [f"{self.across}={level}" for level in levels]
+        wide = wide.set_axis(names, axis=1)
         return pd.concat([self.rows[down][~line.duplicated()].reset_index(drop=True), wide], axis=1)
 
 
@@ -94,9 +101,10 @@ def pivot(
     roles = [role for role in _ROLES if role in rows]
     several = [role for role in roles if rows[role].nunique() > 1]
     last = TUNABLE if TUNABLE in keys else keys[-1] if len(keys) > 1 else "budget"
-    across = across or [last, *several][-1]
-    column_of(rows, across)
     shown = [*["quantity"] * ("quantity" in rows), "budget", *keys]
+    if across not in (None, *shown, *roles):
+        raise UserError(f"--across {across}: choose from {', '.join([*shown, *roles])}")
+    across = across or [last, *several][-1]
     shown += several if "rival" in rows else roles
     shown += ["cell"] * bool(rows.duplicated([*shown, across]).any())
     down = [key for key in shown if key != across]

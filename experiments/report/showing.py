@@ -85,7 +85,7 @@ def _marked_numbers(column: Column, style: str) -> Column:
 def _pivot_sheet(study: Tables, found: Pivot, style: str) -> Sheet:
     columns = columns_of(found.texts())
     stubs = len(columns) - found.rows[found.across].nunique(dropna=False)
-    if pd.api.types.is_numeric_dtype(found.rows[found.value]):
+    if found.numeric:
         columns[stubs:] = [_marked_numbers(column, style) for column in columns[stubs:]]
     blank = ["Blank: skipped, or no such number."] * any("" in c.cells for c in columns[stubs:])
     names = [found.value, *(column.heading for column in columns[:stubs]), found.across]

@@ -10,7 +10,6 @@ from ..tables.digits import with_digits
 from ..tables.formats import columns_of
 from ..tables.layout import fits
 from ..tables.study import Tables
-from .filters import filtered as filtered
 
 _VERDICT = "quantity method rival win_rate win_low win_high error_ratio winner both_wrong"
 _COMPACT = {
@@ -82,7 +81,8 @@ def left_out(study: Tables, view: str, table: pd.DataFrame) -> list[str]:
     groups = [group.split("+") for group in _EXPENDABLE.get(view, "").split()]
     if view == "summary" and {"mean", "mean_error_median"} <= set(table):
         drawn_data = table["mean"].isna() & (table["mean_error_median"] < math.inf)
-        groups.insert(0 if drawn_data.any() else len(groups), ["mean", "log_evidence"])
+        estimates = [["log_evidence"], ["mean"]]
+        groups = [*estimates, *groups] if drawn_data.any() else [*groups, *estimates]
     columns = columns_of(table)
     gone = {name for group in groups for name in group} - set(swept(study.summary))
     for group in reversed(groups):

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..store.columns import FLOORS, SUMMARIES
+from ..store.columns import ANSWERS, FLOORS
 from .cells import number
 
 _FINEST = 1e-6  # posterior sds or nats: more digits, though right, would change no conclusion
 _UNKNOWN = 1e-3  # posterior sds or nats, where nothing tells the error
 _FACTOR_DIGITS = 4  # of a Bayes factor without error
 _SHARES = ("win_rate", "win_low", "win_high", "coverage", "ok_share", "silent_failure_rate")
+_FACTORS = ("bayes_factor", "log_bayes_factor")
+_ESTIMATES = (*ANSWERS, *_FACTORS)
 _COUNTED = ("evaluations", "gradients", "ess")
 
 
@@ -90,7 +92,7 @@ def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
 
     errors: dict[str, tuple[pd.Series, Any]] = {}
     sd = _first_known(table, known("true_sd"), known("sd"))
-    for name in (*SUMMARIES, "log_evidence"):
+    for name in ANSWERS:
         quantity = name.removesuffix("_low").removesuffix("_high")
         evidence = quantity == "log_evidence"
         unit, like = (1.0, quantity) if evidence else (sd, "mean")
@@ -107,7 +109,7 @@ def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
         floor = np.fmax(known(FLOORS[quantity]), _FINEST)
         errors[name] = np.fmax(error, floor) * unit, unit
         errors[f"true_{name}"] = floor * unit, unit
-    for name in ("bayes_factor", "log_bayes_factor"):
+    for name in _FACTORS:
         own, true = known(name), known(f"true_{name}")
         unit = 1.0 if name.startswith("log") else _first_known(table, own, true)
         finest = 10.0 ** (1 - _FACTOR_DIGITS) * unit
@@ -120,9 +122,11 @@ def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
 def with_digits(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """These columns, with each estimate among them cut to the digits that its row supports."""
     chosen = table[names].copy()
-    for name, (error, unit) in _errors(table).items():
-        if name in names:
-            rows = zip(table[name].tolist(), error.tolist(), pd.Series(unit, table.index).tolist())
-            shown = [None if pd.isna(row[0]) else Uncertain(*row) for row in rows]
-            chosen[name] = pd.Series(shown, table.index, object)
+    uncut = [n for n in chosen.select_dtypes(float) if str(n).removeprefix("true_") in _ESTIMATES]
+    errors = _errors(table) if uncut else {}
+    for name in map(str, uncut):
+        error, unit = errors[name]
+        rows = zip(table[name].tolist(), error.tolist(), pd.Series(unit, table.index).tolist())
+        shown = [None if pd.isna(row[0]) else Uncertain(*row) for row in rows]
+        chosen[name] = pd.Series(shown, table.index, object)
     return chosen

@@ -9,7 +9,7 @@ import pandas as pd
 from ..plan.config import COUNTS, TRIALS, TUNABLE
 from ..store.columns import ANSWERS, TRUE_ANSWERS
 from .cells import number
-from .digits import Uncertain, statistic
+from .digits import Uncertain, statistic, with_digits
 from .layout import Column, as_text, blocks
 
 _FORMULA = r"^(?=[=+\-@\t\r'])"  # a spreadsheet would run these; a leading ' makes them text
@@ -66,7 +66,8 @@ def read_csv(content: bytes, text_keys: list[str]) -> pd.DataFrame:
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """Every cell as short text. Estimates should have been through `with_digits`."""
+    """Every cell as short text. Use `with_digits` before dropping the columns that hold errors."""
+    table = with_digits(table, list(table.columns))
     exact = _exact_columns(table) - {"evaluations"} | {"target_error"}
 
     def show(name: str, value: Any) -> str:

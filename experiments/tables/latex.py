@@ -31,7 +31,7 @@ _ESCAPES = str.maketrans(
 )
 _NUMBER = re.compile(r"(-?(?:inf|[\d,.]+))(?:e([-+]?\d+))?([?=!*]*)")
 _START = r"""% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit the line.
-\begingroup\centering\footnotesize\setlength{\tabcolsep}{4pt}
+\begingroup\centering\footnotesize\setlength{\tabcolsep}{5pt}
 \providecommand{\resizebox}[3]{#3}
 """
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
