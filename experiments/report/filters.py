@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -82,11 +82,14 @@ def _passing(table: pd.DataFrame, tests: Sequence[Condition]) -> pd.DataFrame:
 def _within(table: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
     """The rows whose cell, budget, method and rival the summary still has."""
     place = [name for name in ("cell", "budget") if name in table]
-    kept = pd.MultiIndex.from_frame(summary[[*place, "method"]])
-    for role in ("method", "rival"):
-        if role in table:
-            table = table[pd.MultiIndex.from_frame(table[[*place, role]]).isin(kept)]
-    return table
+
+    def known(rows: pd.DataFrame, names: list[str]) -> Any:
+        return pd.MultiIndex.from_frame(rows).isin(pd.MultiIndex.from_frame(summary[names]))
+
+    kept = known(table[place], place)
+    for role in table.columns.intersection(["method", "rival"]):
+        kept &= table[role].isna().to_numpy() | known(table[[*place, role]], [*place, "method"])
+    return table[kept]
 
 
 def filtered(study: Tables, where: Sequence[str]) -> Tables:

@@ -1,23 +1,18 @@
 """The settings that some rows share, for the title of their figure or table."""
 
-import re
-
 import pandas as pd
 
 from ..plan.config import SUCCESSES, TRIALS, TUNABLE
 from ..tables.cells import keys_of, label, number
+from ..tables.given import prior_name
 from ..tables.study import Tables
 
 
 def _prior(study: Tables, name: str) -> str:
     """With its arguments, unless they were swept."""
-    jobs = [job["settings"] for job in study.manifest["jobs"].values()]
-    arguments = {
-        ", ".join(f"{k[6:]} = {v}" for k, v in own.items() if re.fullmatch(r"prior\.\w+", k) and v)
-        for own in jobs
-        if own.get("prior") == name
-    }
-    return f"{name}({arguments.pop()})".removesuffix("()") if len(arguments) == 1 else name
+    jobs = study.manifest["jobs"].values()
+    names = {prior_name(job) for job in jobs if job["settings"]["prior"] == name}
+    return names.pop() if len(names) == 1 else name
 
 
 def tunable_methods(study: Tables) -> set[str]:

@@ -11,7 +11,7 @@ from ...tables.cells import mostly_ok, ran, swept
 from ...tables.digits import significant
 from ...tables.study import Tables
 from ..wording import first_parameter
-from .points import hollow_if_any, points
+from .points import hollow_if_any, mark_wrong, points
 from .style import (
     Drawing,
     Facet,
@@ -31,9 +31,12 @@ _CAPTION = (
     "replicates, and hollow where most of them are not ok. The axes follow the ok estimates; one "
     "that lies beyond is written at the edge. Methods that agree may still be wrong together."
 )
+_DOUBTS = ["mean_spread", "mean_disagreement"]
+_APART: dict[str, Any] = {"color": "black", "marker": "|", "markersize": 10, "mew": 1, "ls": ""}
 _KEY = [
     Line2D([], [], color="0.3", linewidth=4, alpha=0.5, label="± spread over replicates"),
     Line2D([], [], color="0.3", linewidth=0.8, label="95% HDI"),
+    Line2D([], [], label="disagreement with the others", **_APART),
 ]
 
 
@@ -69,16 +72,17 @@ def _estimates(ax: Any, rows: pd.DataFrame, name: str, half: pd.Series, style: A
 
 
 def _spreads(ax: Any, rows: pd.DataFrame, style: Any) -> None:
-    rows = rows[rows["mean_spread"] > 0]
+    noise, apart = (rows[name].where(rows[name] > 0) for name in _DOUBTS)
     for method, own in rows.groupby("method"):
-        points(ax, own["mean_spread"], own["place"], own, style[method])
-    log_axis(ax, "x", [*rows["mean_spread"], 1])
-    ax.axvline(1, color="0.5", linestyle=":", linewidth=0.8)
+        points(ax, noise[own.index], own["place"], own, style[method])
+    ax.plot(apart, rows["place"], **_APART)
+    log_axis(ax, "x", [*noise, *apart, 1])
+    mark_wrong(ax.axvline)
 
 
 def estimates(study: Tables) -> Iterator[Drawing]:
     table, style = ran(study.summary), looks(study.summary)
-    table = table[(table["truth"] == "none") & table["mean"].notna()]
+    table = table[(table["truth"] == "none") & table.filter(["mean", *_DOUBTS]).notna().any(axis=1)]
     if table.empty:
         return
     methods = list(table["method"].unique())
@@ -95,7 +99,7 @@ def estimates(study: Tables) -> Iterator[Drawing]:
             mean.set_yticks(range(len(methods)), map(short, methods))
             mean.set_ylim(len(methods) - 0.4, -0.6)
             evidence.set(xlabel="log p(D) (nats)", title=title)
-            spread.set(xlabel="spread of the mean (posterior sds)")
+            spread.set(xlabel="spread of the worst mean (posterior sds)")
         rows = pd.concat([part for _, part in parts])
         legend(figure, [], style, _KEY + hollow_if_any(rows))
         entitle(figure, "Each method's estimates, with no truth to score them", study, rows)

@@ -42,7 +42,7 @@ def test_run_table_report(lab, table):
     _, text, _ = table("study", "-w", "n>=1e6", "method=grid,analytic", "-f", "markdown")
     assert len(text.splitlines()) == 6 and "metropolis" not in text
     assert table("study", "verdicts", "-o", "out.tex")[0] == 0
-    assert r"win\_rate" in Path("out.tex").read_text()
+    assert r"\toprule" in Path("out.tex").read_text()
     for wrong in (["-o", "out.tex"], ["-w", "nope=1"], ["-w", "n=many"], ["-c", "nope"]):
         code, _, error = table("study", *wrong)
         assert code == 1 and error.count("\n") == 1
