@@ -55,7 +55,7 @@ def _table_sheet(study: Tables, view: str, rows: pd.DataFrame, picked: list[str]
             _note(f"Left out to fit the width: {', '.join(gone)}. --columns picks any.")
         table = table.drop(columns=gone)
     names = list(map(str, table))
-    naming = {*keys_of(rows), *NAMING, "numerator", "denominator"}
+    naming = {*keys_of(rows), *NAMING, "numerator", "denominator", "first", "second"}
     stubs = len(list(takewhile(naming.__contains__, names)))
     columns = columns_of(table)
     return Sheet(columns, stubs, [*_setting(study, rows), *meanings(names), *_marks(columns)])
@@ -85,7 +85,7 @@ def _marked_numbers(column: Column, style: str) -> Column:
 def _pivot_sheet(study: Tables, found: Pivot, style: str) -> Sheet:
     columns = columns_of(found.texts())
     stubs = len(columns) - found.rows[found.across].nunique(dropna=False)
-    if pd.api.types.is_numeric_dtype(found.rows[found.value]):
+    if found.numeric:
         columns[stubs:] = [_marked_numbers(column, style) for column in columns[stubs:]]
     blank = ["Blank: skipped, or no such number."] * any("" in c.cells for c in columns[stubs:])
     names = [found.value, *(column.heading for column in columns[:stubs]), found.across]

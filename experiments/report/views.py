@@ -10,7 +10,6 @@ from ..tables.digits import with_digits
 from ..tables.formats import columns_of
 from ..tables.layout import fits
 from ..tables.study import Tables
-from .filters import filtered as filtered
 
 _VERDICT = "quantity method rival win_rate win_low win_high error_ratio winner both_wrong"
 _COMPACT = {
@@ -23,6 +22,7 @@ _COMPACT = {
     "frontier": "quantity duel method rival win_rate win_low win_high winner both_wrong",
     "bayes_factors": "method numerator denominator status bayes_factor bayes_factor_se "
     "true_bayes_factor log_bayes_factor ok_share",
+    "differences": "first second mean hdi_low hdi_high p_first_greater bayes_factor note",
     "runs": "replicate method status mean mean_error log_evidence log_evidence_error note",
 }
 _WITHOUT_TRUTH = "mean_spread mean_disagreement log_evidence_spread log_evidence_disagreement"
@@ -65,6 +65,8 @@ def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
         return table
     keys = swept(study.summary)
     keys += [key for key in COUNTS if "group" in keys and key not in keys]
+    if view == "differences":  # a row is of two groups, and has only the first one's keys
+        keys = [key for key in keys if key != "group" and not ("group" in keys and key in COUNTS)]
     rest = _COMPACT.get(view, "").split() or list(table.columns[len(keys_of(table)) + 1 :])
     if view == "summary":
         rest += _WITHOUT_TRUTH.split() * bool((table["truth"] == "none").any())
@@ -79,7 +81,8 @@ def left_out(study: Tables, view: str, table: pd.DataFrame) -> list[str]:
     groups = [group.split("+") for group in _EXPENDABLE.get(view, "").split()]
     if view == "summary" and {"mean", "mean_error_median"} <= set(table):
         drawn_data = table["mean"].isna() & (table["mean_error_median"] < math.inf)
-        groups.insert(0 if drawn_data.any() else len(groups), ["mean", "log_evidence"])
+        estimates = [["log_evidence"], ["mean"]]
+        groups = [*estimates, *groups] if drawn_data.any() else [*groups, *estimates]
     columns = columns_of(table)
     gone = {name for group in groups for name in group} - set(swept(study.summary))
     for group in reversed(groups):
