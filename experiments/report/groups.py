@@ -52,7 +52,6 @@ def distinct_comparisons(study: Tables) -> tuple[pd.DataFrame, list[str]]:
     table = study.differences
     if table.empty:
         return table, []
-    table = table[table["cell"].isin(study.summary["cell"])]  # which may be filtered
     keys = [key for key in swept(table) if key.partition(".")[0] in ("prior", "problem", "case")]
     keys = [key for key in keys if key not in ("problem.z", "problem.n")]  # the names have these
     return table.drop_duplicates([*keys, "first", "second", "mean"]), keys

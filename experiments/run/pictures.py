@@ -18,9 +18,8 @@ from ...methods.draws import Draws
 from ...methods.interface import Array, Estimate, Sketch, Target
 from ...methods.summaries import beta, sketch
 
-PAIRED_PARAMETERS, PAIRED_DRAWS = 4, 300
+_PAIRED_PARAMETERS, _PAIRED_DRAWS = 4, 300
 _BINNED_DRAWS = 10_000  # enough for smooth bars, and quick to sort
-_CURVE_POINTS = 151  # odd, so that one is at the peak of a symmetric curve
 _VISIBLE = 9  # nats below the peak
 
 
@@ -50,7 +49,7 @@ def _of_draws(draws: Draws, skipped: int) -> tuple[list[Sketch], list[list[float
     sketches = [sketch.of_draws(own)._replace(size=size) for own in points.T[skipped:]]
     if not skipped and shown.log_weights is None:
         sketches[0] = sketch.of_chain(shown.values[..., 0], burn_in=0)
-    paired = _of_equal_weight(shown, PAIRED_DRAWS).T[:PAIRED_PARAMETERS]
+    paired = _of_equal_weight(shown, _PAIRED_DRAWS).T[:_PAIRED_PARAMETERS]
     return sketches, [_short(own, np.ptp(own)) for own in paired] if len(paired) > 1 else None
 
 
@@ -113,11 +112,11 @@ def _curve(log_height: Callable[[Array], Array], logits: Array) -> list[list[flo
 
     values, ends = log_mass(logits), logits[[0, -1]]
     for _ in range(3):  # each looks up to 50 times closer, which is enough for 1e10 trials
-        closer = np.linspace(*ends, 101)
+        closer = np.linspace(ends[0], ends[1], 101)
         logits, order = np.unique(np.append(logits, closer), return_index=True)
         values = np.append(values, log_mass(closer))[order]
         [visible] = np.nonzero(values > np.nanmax(values) - _VISIBLE)
         ends = logits[[max(visible[0] - 1, 0), min(visible[-1] + 1, len(logits) - 1)]]
-    edges = np.linspace(*expit(ends), _CURVE_POINTS + 1)
+    edges = sketch.curve_edges(*expit(ends))
     theta = (edges[:-1] + edges[1:]) / 2
     return [_short(theta, edges[1] - edges[0]), log_height(theta[:, None]).round(4).tolist()]

@@ -29,7 +29,7 @@ def _comparison(job: Entry, first: Coin, second: Coin) -> "Comparison | str":
     """Or why there is none."""
     problem = job["config"]["problem"]
     if _built_in(problem) != "Coins":
-        return f"the rates of problem={job['settings']['problem']} are not independent coins"
+        return "it needs independent rates, as in problem=coin and problem=coins"
     from ..problems.interface import NoTruth  # only two groups wait for SciPy and Numba
     from .two_rates import PRIORS, Comparison
 

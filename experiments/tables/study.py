@@ -136,8 +136,9 @@ def _from_files(store: Store) -> Tables:
             raise
         except ValueError:
             raise Damaged(path, "is damaged") from None
-        without_checksums = manifest["format_version"] == 1
-        if without_checksums and has_rows and len(table) < len(rebuilt().table(name)):
+        # Format 1 has no checksums. Its posteriors.csv is rightly shorter than today's.
+        is_counted = manifest["format_version"] == 1 and name != "posteriors"
+        if is_counted and has_rows and len(table) < len(rebuilt().table(name)):
             raise Damaged(path, "has lost rows")
         return migrations.of_table(name, table, manifest)
 

@@ -15,6 +15,7 @@ from scipy.special import expit, softmax
 from ...methods import analytic
 from ...methods.interface import HDI_MASS, Array
 from ...methods.summaries.beta import shortest_interval
+from ...methods.summaries.sketch import curve_edges
 from ..problems.beta_terms import misfit
 from ..problems.priors import Beta, LogitNormal, Mixture, Prior, Triangle
 
@@ -27,7 +28,6 @@ _DROPS = np.linspace(0, 7.5, 181)[1:] ** 2 / 2  # in nats: every 1/24 sd, were t
 _FIXED_KNOTS = np.linspace(-40, 40, 161)  # where θ itself changes, and the triangle's kink at 0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 _UNSEEN = 2e-4  # the mass in each tail that a picture leaves out
-_NARROWEST = 1e-12  # of a picture, since a rate may be 0 or 1 to its last digit
 _FAR = 1e300  # the logit of a rate of 1 or more
 
 
@@ -173,6 +173,5 @@ class Comparison:
 
 
 def _bars(below: Callable[[Array], Array], span: Array) -> tuple[Array, Array]:
-    low, high = span[0], max(span[1], span[0] + _NARROWEST)
-    edges = np.linspace(low, high, 152)
+    edges = curve_edges(*span)
     return edges, np.diff(below(edges))

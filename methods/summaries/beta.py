@@ -10,7 +10,7 @@ from scipy.special import betainc, betaincinv, expit, logsumexp, softmax, xlog1p
 
 from ..fast.jit import elementwise, inlined
 from ..interface import HDI_MASS, Array, Sketch
-from .sketch import joined
+from .sketch import curve_edges, joined
 
 _HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -145,8 +145,8 @@ def _curve(log_weights: Array, a: Array, b: Array) -> Sketch:
     """The curve of one mixture, over the range where an eye could see it."""
     weights = softmax(log_weights)
     span = quantile([[1e-4], [1 - 1e-4]], a, b)[:, weights > 1e-4]
-    edges = np.unique(np.linspace(span.min(), span.max(), 151))
-    return Sketch("curve", edges, np.diff(betainc(a, b, edges[:, None]) @ weights))
+    edges = curve_edges(span.min(), span.max())
+    return Sketch("curve", edges, np.diff(betainc(a, b, edges.clip(0, 1)[:, None]) @ weights))
 
 
 def sketch_of_coins(log_weights: Array, a: Array, b: Array) -> Sketch:

@@ -8,6 +8,7 @@ import numpy as np
 from ..interface import Array, Sketch
 
 FEWEST_BARS, BARS = 12, 60
+CURVE_BARS = 151  # odd, so that one is at the peak of a symmetric curve
 MOST_PARAMETERS = 12
 FIRST_STEPS = 150  # each one is in the trace, so that single jumps and refusals can be seen
 SPREAD_STEPS = 400  # evenly over the whole chain
@@ -17,6 +18,12 @@ def joined(sketches: Iterable[Sketch]) -> Sketch:
     """One sketch from those of each parameter. Those past the limit are never made."""
     first, *others = islice(sketches, MOST_PARAMETERS)
     return first._replace(others=tuple(others))
+
+
+def curve_edges(low: float, high: float) -> Array:
+    """For a curve within ±1, which may have all of its mass at one number."""
+    margin = 1e-12 * (high - low < 1e-12)
+    return np.linspace(low - margin, high + margin, CURVE_BARS + 1)
 
 
 def of_draws(draws: Array, weights: Array | None = None) -> Sketch:

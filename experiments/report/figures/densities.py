@@ -22,7 +22,8 @@ TRACES = (
 )
 _WARNING = "#b00020"
 _TEXT_SIZE = 8.5
-_FIRST_STEPS, _SPREAD_STEPS = 150, 400  # as many as a sketch has of each
+# As many as methods/summaries/sketch.py keeps, which a report should not have to import.
+_FIRST_STEPS, _SPREAD_STEPS = 150, 400
 _HEADROOM = 1.55  # for the numbers above a density
 
 
@@ -157,7 +158,8 @@ def draw_trace(whole: Any, start: Any, own: Sketched, colour: Any, name: str) ->
         ax.set(xlim=(-0.02 * end, end), ylabel=name, xlabel="step" if burn_in > 0 else "kept draw")
         ax.locator_params(nbins=4)
     if burn_in > 0:
-        whole.set_title(f"{steps[-1]:,.0f} steps, with {burn_in:,.0f} of burn-in (shaded)")
+        which = "chain 1: " if own.facts["size"] > steps[-1] else ""
+        whole.set_title(f"{which}{steps[-1]:,.0f} steps, burn-in {burn_in:,.0f} (shaded)")
         start.set_title(f"the first {first} steps")
     else:
         whole.set_title("after burn-in")

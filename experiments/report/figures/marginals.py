@@ -19,7 +19,7 @@ _TRUE_HDI = {"color": "#fdf3d3", "linewidth": 0, "zorder": 0}
 _TRUE_MEAN = {"color": "black", "linestyle": "--", "linewidth": 0.8}
 _EXACT = {"color": "0.8", "linewidth": 0}
 _DOTTED = (0, (1.6, 0.9))
-Truths = dict[str, tuple[float, float, float]]  # by parameter: the HDI's ends around the mean
+Truths = dict[str, tuple[float, ...]]  # by parameter: the HDI's ends around the mean
 
 
 def _truths(study: Tables, setting: Setting) -> Truths:
@@ -47,7 +47,7 @@ def _truth_word(setting: Setting) -> str:
 
 def _truth_handles(setting: Setting, truths: Truths, mean: Any, hdi: Any) -> dict[str, Any]:
     word = _truth_word(setting)
-    has_hdi, has_mean, _ = np.isfinite(list(truths.values())).any(axis=0)
+    has_hdi, has_mean, _ = (np.isfinite(own).any() for own in zip(*truths.values()))
     handles = {f"{word} mean": mean} if has_mean else {}
     return handles | ({f"{word} 95% HDI": hdi} if has_hdi else {})
 
@@ -106,7 +106,9 @@ def _marginals(study: Tables, setting: Setting) -> Figure:
         if len(heights) == 1 and np.isfinite(mean):
             numbers = "\n".join(summary_lines(mean, (high - low) / 4, low, high))
             ax.set_title(f"{_truth_word(setting)} {numbers}")
-    handles = {_name(own): Line2D([], [], **lines[own.method]) for own in setting.estimates}
+    handles: dict[str, Any] = {
+        _name(own): Line2D([], [], **lines[own.method]) for own in setting.estimates
+    }
     if ("exact", names[0]) in setting.curves:
         handles["exact"] = Patch(**_EXACT)
     mean, hdi = Line2D([], [], **_TRUE_MEAN), Patch(**_TRUE_HDI)

@@ -66,10 +66,11 @@ def _of_settings(study: Tables, page: Sequence[list[Column]]) -> Figure:
             draw_trace(whole, start, own, colour, symbol(setting, own.parameter))
             traces[ax] = whole
     draw_densities(shown, across)
-    for ax, whole in traces.items():  # so that the columns' traces can be compared
-        whole.set_ylim(union([ax.get_xlim(), whole.get_ylim()]))
+    for ax, whole in traces.items():  # where the bars share a scale, so do the traces
+        alike = [own.get_ylim() for bars, own in traces.items() if bars.get_xlim() == ax.get_xlim()]
+        whole.set_ylim(union(alike))
     chosen, estimates = zip(*columns)
-    set_heading(figure, f"{method_name(*estimates)} on {heading(study, chosen)}")
+    set_heading(figure, f"{method_name(*estimates)}: {heading(study, chosen)}")
     return figure
 
 

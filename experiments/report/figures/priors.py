@@ -81,7 +81,8 @@ def priors(study: Tables) -> Iterator[Drawing]:
     """For a sweep over priors, and for a study of one cell whose coin was given."""
     distinct: dict[tuple[str, str], Setting] = {}
     for setting in settings(study):
-        if prior_name(setting.job) and set(_ROWS) <= {part for part, _ in setting.curves}:
+        has_curves = set(_ROWS) <= {part for part, _ in setting.curves}
+        if has_curves and setting.estimates and prior_name(setting.job):
             distinct.setdefault((prior_name(setting.job), data_of(setting)), setting)
     found = list(distinct.values())
     several = len({prior for prior, _ in distinct}) > 1

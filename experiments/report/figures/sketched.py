@@ -112,7 +112,8 @@ def settings(study: Tables) -> list[Setting]:
         rows.setdefault((row["cell"], row["budget"], ""), row)
     estimates: dict[tuple[Any, ...], Sketched] = {}
     for (cell, budget, method, parameter, part), where in places.items():
-        if (row := rows.get((cell, budget, method))) is None:  # the summary is filtered
+        row = rows[cell, budget, method]
+        if row["task"] not in jobs:  # a published manifest keeps only its first job
             continue
         job, series = jobs[row["task"]], Series(*numbers[where].T)
         if (cell, budget) not in found:
@@ -124,8 +125,10 @@ def settings(study: Tables) -> list[Setting]:
             continue
         if (cell, budget, method) not in estimates:
             estimates[cell, budget, method] = Sketched(row, job)
-            found[cell, budget].estimates.append(estimates[cell, budget, method])
         _add(estimates[cell, budget, method], parameter, part, series)
+    for (cell, budget, _), own in estimates.items():
+        if own.bars and "reliable" in own.facts:  # a filter may have left only a part of it
+            found[cell, budget].estimates.append(own)
     return list(found.values())
 
 

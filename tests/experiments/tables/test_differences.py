@@ -10,6 +10,7 @@ from gridwalk.experiments.tables.two_rates import Comparison
 from scipy.stats import norm
 
 BILLION = 10**9
+FILE = "data.file=two.csv data.outcome=y data.trials=n data.by=s"
 ONCE = "methods=[analytic] replicates=1"
 
 
@@ -106,8 +107,8 @@ def test_the_interval_reaches_the_end_where_the_density_is_highest():
     ("settings", "first"),
     [
         ("z=[6,2] n=[8,7]", "coin 1"),
-        ("data.file=two.csv data.outcome=y data.trials=n data.by=s", "007"),
-        ("data.file=two.csv data.outcome=y data.trials=n data.by=s problem=coins", "007"),
+        (FILE, "007"),
+        pytest.param(f"{FILE} problem=coins", "007", marks=pytest.mark.slow),
     ],
 )
 def test_the_textbooks_two_coins(lab, settings, first):
@@ -122,14 +123,13 @@ def test_the_textbooks_two_coins(lab, settings, first):
     assert all(part in sentence for part in ("-0.0321 to 0.7481", "= 0.9555", "is 2.432"))
 
 
-def test_a_users_prior_gets_a_reason_and_no_number(lab, monkeypatch):
-    code = "from gridwalk.experiments.problems import priors\nclass Beta(priors.Beta): pass\n"
-    (lab.folder / "own_prior.py").write_text(code)
-    monkeypatch.syspath_prepend(lab.folder)
-    study = lab.study(f"{ONCE} z=[6,2] n=[8,7] prior._target_=own_prior.Beta")
+@pytest.mark.slow
+def test_a_users_prior_gets_a_reason_and_no_number(lab):
+    study = lab.study(f"{ONCE} z=[6,2] n=[8,7] prior=custom prior.density=numpy.exp")
     assert study.differences[["mean", "p_first_greater", "bayes_factor"]].isna().all(axis=None)
     assert "your own code" in sentences(study)[0]
 
 
+@pytest.mark.slow
 def test_only_two_given_groups_are_compared(lab):
     assert lab.study(f"{ONCE} problem=coins", f"{ONCE} z=[1,2,3] n=9").differences.empty
