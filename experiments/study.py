@@ -2,14 +2,15 @@
 
 import html
 import os
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ..methods.draws import Draws
 from .checks import UserError
-from .report import findings, trust
+from .report import setting
+from .report.conclusion import conclusion
+from .report.race import Race
 from .report.views import compact
 from .store.draws import read_draws
 from .store.folder import Store
@@ -29,24 +30,18 @@ class Study(Tables):
         super().__init__(tables.manifest, tables.source)
         self._store, self.folder = store, store.folder
 
-    @cached_property
-    def _kinds(self) -> dict[str, Any]:
-        from .report.figures import figure_kinds  # matplotlib is slow to load
-
-        return figure_kinds(self)
-
     @property
     def figures(self) -> list[str]:
         """The names of the figures that apply to this study."""
-        return list(self._kinds)
+        from .report.figures import drawings  # matplotlib is slow to load
+
+        return list(drawings(self))
 
     def figure(self, name: str) -> "Figure":
         """A new matplotlib Figure, by the stem of its file's name."""
         from .report.figures import draw
 
-        if name not in self._kinds:
-            raise UserError(f"this study has no figure {name!r}; it has {', '.join(self.figures)}")
-        return draw(self, name, self._kinds[name])
+        return draw(self, name)
 
     def draws(self, method: str, replicate: int = 0, **keys: Any) -> Draws:
         """The kept draws of one estimate. `keys` pick the cell and budget, as in `n=14`."""
@@ -74,19 +69,18 @@ class Study(Tables):
     def _keys(self) -> list[str]:
         return [*swept(self.summary), "budget"]
 
-    def _sentences(self) -> list[str]:
-        parts = findings.scope, findings.winners, trust.silent_failures, trust.unbound
-        return [sentence for part in parts for sentence in part(self)]
+    def _facts(self) -> list[str]:
+        return [*setting.warnings(self), *setting.setting(self), f"Study in {self._store.name}"]
 
     def __repr__(self) -> str:
-        return "\n".join([f"Study in {self._store.name}", *self._sentences()])
+        return "\n".join([*conclusion(Race(self)), *self._facts()])
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{html.escape(sentence)}</li>" for sentence in self._sentences())
+        items = "".join(f"<li>{html.escape(fact)}</li>" for fact in self._facts())
         table = compact(self, "summary", self.summary)
         more = len(table) - _SHOWN_ROWS
         return (
-            f"<p><b>Study in {html.escape(self._store.name)}</b></p><ul>{items}</ul>"
+            f"<p><b>{html.escape(' '.join(conclusion(Race(self))))}</b></p><ul>{items}</ul>"
             + readable(table.head(_SHOWN_ROWS)).to_html(index=False)
             + f"<p>{more:,} more rows are in <code>.summary</code>.</p>" * (more > 0)
         )

@@ -23,21 +23,34 @@ def _parser() -> argparse.ArgumentParser:
     table.add_argument("folder", metavar="DIR")
     table.add_argument("view", nargs="?", default="summary", choices=[*TABLES, "pivot", "runs"])
     table.add_argument(
-        "-w",
-        "--where",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="TEST",
-        help="keep rows, such as method=grid,metropolis or 'n>=1e6'",
+        "-c",
+        "--columns",
+        help="a comma-separated list, or `all`; for pivot, one column of the verdicts or summary",
     )
-    table.add_argument("-c", "--columns", help="a comma-separated list, or `all`")
+    table.add_argument("--across", metavar="KEY", help="the key that heads a pivot's columns")
     table.add_argument("-f", "--format", choices=["text", "csv", "markdown", "latex"])
     table.add_argument(
         "-o", "--output", metavar="FILE", help="a new file; its ending sets the format"
     )
     report = commands.add_parser("report", help="redraw the figures and the report from the tables")
     report.add_argument("folder", metavar="DIR")
+    report.add_argument(
+        "--figures",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="draw only these, such as win_map_mean,mixing; a wrong name lists the right ones",
+    )
+    for command in (table, report):
+        command.add_argument(
+            "-w",
+            "--where",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="TEST",
+            help="keep rows, such as method=grid,metropolis or 'n>=1e6'",
+        )
     return parser
 
 
@@ -78,15 +91,17 @@ def _dispatch(arguments: list[str]) -> None:
     store = Store(options.folder)
     store.manifest()
     if options.command == "table":
-        from ..report.views import show
+        from ..report.showing import show
 
-        show(store, options.view, options.where, options.columns, options.format, options.output)
+        shape = options.columns, options.format, options.output, options.across
+        show(store, options.view, options.where, *shape)
     else:
-        from ..report.page import write_report
+        from ..report.page import report_path, write_report
 
-        if notice := write_report(store):
+        figures = options.figures and ",".join(options.figures).split(",")
+        if notice := write_report(store, figures, options.where):
             print(notice)
-        print(f"Report: {os.path.join(store.name, 'report.html')}")
+        print(f"Report: {os.path.join(store.name, report_path(figures, options.where))}")
 
 
 def main() -> int:

@@ -1,25 +1,19 @@
-"""`gridwalk table`: compact views of a study, filtered and exported."""
+"""The columns of each table that matter most."""
 
-import operator
-import re
-import sys
-from pathlib import Path
+import math
 
 import pandas as pd
 
-from ..checks import UserError
-from ..plan.config import COUNTS, TUNABLE
-from ..store.folder import Store
-from ..tables.cells import contenders, headline_pair, keys_of, number, swept
-from ..tables.formats import render
-from ..tables.study import Tables, open_tables
+from ..plan.config import COUNTS
+from ..tables.cells import keys_of, swept
+from ..tables.digits import with_digits
+from ..tables.formats import columns_of
+from ..tables.layout import fits
+from ..tables.study import Tables
 
-MAX_PRINTED = 2000
-_ENDINGS = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
-_ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _VERDICT = "quantity method rival win_rate win_low win_high error_ratio winner both_wrong"
 _COMPACT = {
-    "summary": "method ok unreliable failed skipped silent_failures mean hdi_low hdi_high "
+    "summary": "method truth ok unreliable failed skipped silent_failures mean hdi_low hdi_high "
     "log_evidence mean_error_median log_evidence_error_median coverage ess seconds",
     "parameters": "method parameter status mean true_mean mean_error sd true_sd hdi_low hdi_high "
     "mean_error_median",
@@ -28,114 +22,70 @@ _COMPACT = {
     "frontier": "quantity duel method rival win_rate win_low win_high winner both_wrong",
     "bayes_factors": "method numerator denominator status bayes_factor bayes_factor_se "
     "true_bayes_factor log_bayes_factor ok_share",
+    "differences": "first second mean hdi_low hdi_high p_first_greater bayes_factor note",
     "runs": "replicate method status mean mean_error log_evidence log_evidence_error note",
 }
+_WITHOUT_TRUTH = "mean_spread mean_disagreement log_evidence_spread log_evidence_disagreement"
+# What goes, in this order, until a view fits. Columns joined by + go together.
+_EXPENDABLE = {
+    "summary": "ess coverage seconds hdi_low+hdi_high mean_spread+log_evidence_spread skipped "
+    "z+n unreliable+failed truth",
+    "parameters": "mean_error_median hdi_low+hdi_high z+n sd+true_sd",
+    "verdicts": "error_ratio z+n win_low+win_high",
+    "tuning": "error_ratio z+n win_low+win_high",
+    "frontier": "win_low+win_high z+n method+rival",
+    "scorecard": "replicates evaluations_for_sd z+n sd_error_median silent_failures",
+    "bayes_factors": "ok_share z+n true_bayes_factor status",
+    "equal_time": "note z+n error+rival_error",
+    "crossover": "z+n method+rival",
+    "cost": "z+n",
+    "runs": "z+n note mean+log_evidence",
+}
+_NOISE = ("floor", "log_evidence_floor", "hdi_floor", "ess", "mean_spread", "mean_disagreement")
+NAMING = ("budget", "quantity", "replicate", "duel", "target_error", "method", "rival", "parameter")
+
+
+def chosen(study: Tables, view: str, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """These columns, with each estimate's digits chosen by what its whole row says of it."""
+    if view == "parameters" and len(table):
+        place = ["cell", "budget", "method"]
+        table = table.join(study.summary.set_index(place).filter(_NOISE), on=place)
+    return with_digits(table, names)
+
+
+def _idle(summary: pd.DataFrame) -> list[str]:
+    counts = ("unreliable", "failed", "skipped", "silent_failures")
+    plain = ["truth"] if (summary["truth"] == "exact").all() else []
+    return [*plain, *(name for name in counts if not summary[name].any())]
 
 
 def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
     """The swept keys and the columns that matter most, without those that are empty."""
-    keys = swept(study.summary)
-    keys += [key for key in COUNTS if "group" in keys and key not in keys]
     if table.empty and not len(study.table(view)):
         return table
-    rest = _COMPACT.get(view, "").split() or table.columns[len(keys_of(table)) + 1 :]
-    table = table[[*keys, "budget", *(name for name in rest if name != "cell")]]
-    idle = [
-        s
-        for s in ("failed", "skipped", "silent_failures")
-        if view == "summary" and not table[s].any()
-    ]
-    return table.drop(columns=idle).dropna(axis=1, how="all") if len(table) else table
+    keys = swept(study.summary)
+    keys += [key for key in COUNTS if "group" in keys and key not in keys]
+    if view == "differences":  # a row is of two groups, and has only the first one's keys
+        keys = [key for key in keys if key != "group" and not ("group" in keys and key in COUNTS)]
+    rest = _COMPACT.get(view, "").split() or list(table.columns[len(keys_of(table)) + 1 :])
+    if view == "summary":
+        rest += _WITHOUT_TRUTH.split() * bool((table["truth"] == "none").any())
+        rest = [name for name in rest if name not in _idle(table)]
+    names = [name for name in (*keys, "budget", *rest) if name in table and name != "cell"]
+    filled = [name for name in names if table.empty or table[name].notna().any()]
+    return chosen(study, view, table, filled)
 
 
-def _column(table: pd.DataFrame, name: str) -> pd.Series:
-    if name not in table:
-        raise UserError(f"there is no column {name!r}; choose from {', '.join(table.columns)}")
-    return table[name]
-
-
-def _filtered(table: pd.DataFrame, tests: list[str]) -> pd.DataFrame:
-    for test in tests:
-        match = re.fullmatch(r"(.+?)\s*(>=|<=|!=|==|=|>|<)\s*(.*)", test, re.DOTALL)
-        if not match:
-            raise UserError(f"--where {test!r} is not like method=grid or 'n>=1e6'")
-        name, sign, text = match.groups()
-        column, values = _column(table, name), [text, *text.split(",")]
-        if pd.api.types.is_bool_dtype(column):
-            column, values = column.astype("str").str.lower(), [text.lower()]
-        elif pd.api.types.is_numeric_dtype(column):
-            try:
-                grouped = [text.replace(",", "")] * bool(re.fullmatch(r"\d{1,3}(,\d{3})+", text))
-                column, values = column.astype(float), [*map(float, grouped + text.split(","))]
-            except ValueError:
-                raise UserError(f"--where {name} needs a number, not {text!r}") from None
-        elif name in ("method", "rival", "quantity") and not column.isin(values).any():
-            known = ", ".join(column.dropna().unique())
-            raise UserError(f"--where {name}: no row has {text!r}; there are {known}")
-        kept = _ORDERS[sign](column, values[0]) if sign in _ORDERS else column.isin(values)
-        table = table[~kept if sign == "!=" else kept]
-    return table
-
-
-def _pivot(study: Tables, tests: list[str], value: str, marked: bool) -> pd.DataFrame:
-    """The last swept key across, the others down. By default, the headline pair's means."""
-    table, keys = _filtered(study.verdicts, tests), swept(study.summary)
-    if table.empty:
-        return table
-    pair = headline_pair(study.summary)
-    for name, liked in (("quantity", ["mean"]), ("method", pair), ("rival", pair[::-1])):
-        if name == "quantity" and any(test.startswith(name) for test in tests):
-            continue
-        present = list(table[name].unique())
-        choice = next(x for x in [*liked, *contenders(study.summary), *present] if x in present)
-        table = table[table[name] == choice]
-    first = table.iloc[0]
-    print(
-        f"{value} of {first['method']} against {first['rival']}",
-        file=sys.stderr,
-    )
-    if marked:
-        print("? undecided, = tie, ! both wrong", file=sys.stderr)
-        marks = table["winner"].map({"undecided": "?", "tie": "="}).fillna("")
-        marks += table["both_wrong"].map({True: "!", False: ""})
-        table = table.assign(win_rate=table["win_rate"].map("{:.2f}".format) + marks)
-    across = TUNABLE if TUNABLE in keys else keys[-1] if len(keys) > 1 else "budget"
-    down = [key for key in ("quantity", "budget", *keys) if key != across]
-    wide = table.assign(value=_column(table, value)).set_index([*down, across])["value"].unstack()
-    return wide.set_axis([f"{across}={number(x)}" for x in wide.columns], axis=1).reset_index()
-
-
-def show(
-    store: Store,
-    view: str,
-    tests: list[str],
-    columns: str | None,
-    style: str | None,
-    output: str | None,
-) -> None:
-    study = open_tables(store)
-    style = style or _ENDINGS.get(Path(output or "").suffix.lower())
-    if style is None:
-        raise UserError(f"--output {output} should end in .csv, .md, .tex or .txt")
-    if view == "pivot":
-        table = _pivot(study, tests, columns or "win_rate", marked=not columns and style != "csv")
-    else:
-        table = _filtered(study.table(view), tests)
-        if columns not in (None, "all"):
-            table = pd.concat([_column(table, name) for name in columns.split(",")], axis=1)
-        elif columns is None and style != "csv":
-            table = compact(study, view, table)
-    if study.partial:
-        print(study.notice, file=sys.stderr)
-    if table.empty:
-        print("No rows match." if tests else f"This study has no {view}.", file=sys.stderr)
-    hidden = len(table) - MAX_PRINTED if style == "text" and output is None else 0
-    text = render(table.head(MAX_PRINTED) if hidden > 0 else table, style)
-    if output is None:
-        sys.stdout.write(text)
-    elif Path(output).exists():
-        raise UserError(f"--output {output} exists already")
-    else:
-        Path(output).write_text(text, encoding="utf-8")
-    if hidden > 0:
-        print(f"{hidden:,} more rows: narrow them with --where, or use --format", file=sys.stderr)
+def left_out(study: Tables, view: str, table: pd.DataFrame) -> list[str]:
+    """The columns of a compact view that must go for it to fit the width."""
+    groups = [group.split("+") for group in _EXPENDABLE.get(view, "").split()]
+    if view == "summary" and {"mean", "mean_error_median"} <= set(table):
+        drawn_data = table["mean"].isna() & (table["mean_error_median"] < math.inf)
+        estimates = [["log_evidence"], ["mean"]]
+        groups = [*estimates, *groups] if drawn_data.any() else [*groups, *estimates]
+    columns = columns_of(table)
+    gone = {name for group in groups for name in group} - set(swept(study.summary))
+    for group in reversed(groups):
+        if fits([column for column in columns if column.heading not in gone.difference(group)]):
+            gone = gone.difference(group)
+    return [column.heading for column in columns if column.heading in gone]

@@ -11,5 +11,7 @@ TABLES = {
     "frontier": 2,
     "scorecard": 2,
     "bayes_factors": 1,
+    "differences": 3,
     "posteriors": 1,
 }
+MOST_PICTURED = 12  # the settings in posteriors.csv, each a cell at one budget
