@@ -1,5 +1,6 @@
 """Errors against an amount that was swept, and against what they cost."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
@@ -136,7 +137,7 @@ def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:
         table, note = median_group(table.assign(**lost), keys, numbers), note + OVER_GROUPS
 
     def draw(quantity: str, parts: Sequence[Facet]) -> Figure:
-        columns = 3 if len(parts) in (5, 6, 9) else 4
+        columns = len(parts) if len(parts) < 4 else math.ceil(math.sqrt(len(parts)))
         figure, axes = panels(len(parts), columns, (2.8, 2.3), sharex=True)
         for i, (ax, (title, part)) in enumerate(zip(axes, parts)):
             heights = _lines(ax, part, x, quantity, part[quantity], style)

@@ -46,7 +46,7 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
 
     def draw(name: str, parts: Sequence[Facet]) -> Figure:
         size = size_of(widened(parts[0][1], down, across, "win_rate", levels))
-        size = max(size[0], 2.3), size[1] + 0.15 * parts[0][0].count("\n")
+        size = max(size[0], 2.6), size[1] + 0.15 * parts[0][0].count("\n")
         figure, axes = panels(len(parts), max(1, min(4, int(PAGE_WIDTH / size[0]))), size)
         for ax, (title, part) in zip(axes, parts):
             rate, text, wrong = (
