@@ -11,7 +11,9 @@ from ..store.columns import ANSWERS, FLOORS
 from .cells import number
 
 _FINEST = 1e-6  # posterior sds or nats: more digits, though right, would change no conclusion
+ROUNDING = 1e-9  # a smaller spread is that of a method with no noise
 _UNKNOWN = 1e-3  # posterior sds or nats, where nothing tells the error
+_LARGEST = 1e308  # rounding a larger number could overflow
 _FACTOR_DIGITS = 4  # of a Bayes factor without error
 _SHARES = ("win_rate", "win_low", "win_high", "coverage", "ok_share", "silent_failure_rate")
 _FACTORS = ("bayes_factor", "log_bayes_factor")
@@ -34,8 +36,8 @@ def to_place(value: float, place: int) -> str:
 
 
 def significant(value: float, digits: int = 2) -> str:
-    if value == 0 or not math.isfinite(value):
-        return f"{value:g}"
+    if not 0 < abs(value) < _LARGEST:
+        return f"{value:.{digits}g}"
     return to_place(value, _place(float(f"{value:.{digits - 1}e}")) - digits + 1)
 
 
@@ -53,6 +55,8 @@ def statistic(name: str, value: float) -> str:
         return _share(value)
     if name == "p_first_greater":  # exact, and not a share of replicates
         return _share(value, 4)
+    if isinstance(value, int) and name != "ess":
+        return number(value)
     if name.startswith(_COUNTED) and math.isfinite(value):
         return significant(value) if name == "ess" and value >= 10 else number(round(value))
     return significant(value, 3 if name == "sd_factor" else 2)
@@ -68,9 +72,10 @@ class Uncertain:
 
     def __str__(self) -> str:
         """To the first digit of its error, and at least to the second of itself or its unit."""
-        if not (math.isfinite(self.value) and 0 < self.error < math.inf):
+        size = max(abs(self.value), self.unit)
+        if not (0 < size < _LARGEST and 0 < self.error < math.inf):
             return significant(self.value, 6)
-        first = _place(max(abs(self.value), self.unit))
+        first = _place(size)
         place = min(_place(self.error), first - 1)
         return to_place(self.value, max(place, first - 15))  # a double has no more digits
 
@@ -82,7 +87,7 @@ def _first_known(table: pd.DataFrame, *choices: Any) -> pd.Series:
     return found
 
 
-def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
+def _errors(table: pd.DataFrame) -> dict[str, tuple[Any, Any]]:
     """For each column of estimates, its absolute error and its natural unit."""
 
     def known(name: str) -> pd.Series:
@@ -90,8 +95,10 @@ def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
         column = table[name].astype(float) if name in table else pd.Series(np.nan, table.index)
         return column.where(np.isfinite(column))
 
-    errors: dict[str, tuple[pd.Series, Any]] = {}
-    sd = _first_known(table, known("true_sd"), known("sd"))
+    errors: dict[str, tuple[Any, Any]] = {}
+    # A grid with all of its mass in one cell has no sd to speak of, but its HDI is a cell wide.
+    own_sd = np.fmax(known("sd"), (known("hdi_high") - known("hdi_low")) / 4)
+    sd = _first_known(table, known("true_sd"), own_sd)
     for name in ANSWERS:
         quantity = name.removesuffix("_low").removesuffix("_high")
         evidence = quantity == "log_evidence"
@@ -100,7 +107,7 @@ def _errors(table: pd.DataFrame) -> dict[str, tuple[pd.Series, Any]]:
         error = _first_known(
             table,
             np.fmax(known(f"{quantity}_error_median"), known(f"{quantity}_error")),
-            spread.where(spread > 0),
+            spread.where(spread > ROUNDING),
             known("log_evidence_se") if evidence else known("ess") ** -0.5,
             known(f"{like}_disagreement"),  # of a method that has no noise
             _UNKNOWN,

@@ -75,7 +75,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             return ""
         if isinstance(value, str | bool | Uncertain):
             return "".join(c if c.isprintable() else "?" for c in " ".join(str(value).split()))
-        if isinstance(value, int) or name in exact or name.endswith(TUNABLE):
+        if name in exact or name.endswith(TUNABLE):
             return number(value) if abs(value) < 1e15 else f"{value:g}"
         return statistic(name, value)
 

@@ -1,6 +1,7 @@
 """Where there is no truth: the methods' estimates and their spread, side by side."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from ...tables.cells import mostly_ok, ran, swept
-from ...tables.digits import significant
+from ...tables.digits import ROUNDING, significant
 from ...tables.study import Tables
 from ..wording import first_parameter
 from .points import hollow_if_any, mark_wrong, points
@@ -31,6 +32,7 @@ _CAPTION = (
     "replicates, and hollow where most of them are not ok. The axes follow the ok estimates; one "
     "that lies beyond is written at the edge. Methods that agree may still be wrong together."
 )
+_LEAST_MARGIN = {"mean": 0, "log_evidence": 0.2}  # a few tenths of a nat are still agreement
 _DOUBTS = ["mean_spread", "mean_disagreement"]
 _APART: dict[str, Any] = {"color": "black", "marker": "|", "markersize": 10, "mew": 1, "ls": ""}
 _KEY = [
@@ -41,7 +43,7 @@ _KEY = [
 
 
 def _estimates(ax: Any, rows: pd.DataFrame, name: str, half: pd.Series, style: Any) -> None:
-    """`half` is half the length of each bar."""
+    """`half` is half the length of each thick bar."""
     value, half = rows[name], half.fillna(0)
     low, high = value - half, value + half
     if name == "mean":
@@ -52,8 +54,8 @@ def _estimates(ax: Any, rows: pd.DataFrame, name: str, half: pd.Series, style: A
         ax.set_xticks([])
         return
     left, right = low[framed].min(), high[framed].max()
-    margin = max(0.25 * (right - left), 0.001 if name == "log_evidence" else 1e-9 * abs(left))
-    left, right = left - (margin or 1), right + (margin or 1)
+    margin = max((right - left) / 4, _LEAST_MARGIN[name]) or 1
+    left, right = left - margin, right + margin
     for i, own in rows[value.notna()].groupby("place"):
         look, x, bar = style[own["method"].item()], own[name].item(), half[own.index].item()
         ax.hlines(i, x - bar, x + bar, color=look[0], linewidth=4, alpha=0.5)
@@ -72,7 +74,7 @@ def _estimates(ax: Any, rows: pd.DataFrame, name: str, half: pd.Series, style: A
 
 
 def _spreads(ax: Any, rows: pd.DataFrame, style: Any) -> None:
-    noise, apart = (rows[name].where(rows[name] > 0) for name in _DOUBTS)
+    noise, apart = (rows[name].where(rows[name] > ROUNDING) for name in _DOUBTS)
     for method, own in rows.groupby("method"):
         points(ax, noise[own.index], own["place"], own, style[method])
     ax.plot(apart, rows["place"], **_APART)
@@ -88,18 +90,23 @@ def estimates(study: Tables) -> Iterator[Drawing]:
     methods = list(table["method"].unique())
     table = table.assign(place=table["method"].map(methods.index))
 
+    kinds = [name for name in ("mean", "log_evidence") if table[name].notna().any()] + ["spread"]
+
     def draw(parts: Sequence[Facet]) -> Figure:
-        figure, axes = panels(3 * len(parts), 3, (3.1, 1.1 + 0.28 * len(methods)), sharey=True)
-        for i, (title, rows) in enumerate(parts):
-            mean, evidence, spread = axes[3 * i : 3 * i + 3]
-            _estimates(mean, rows, "mean", rows["mean_spread"] * rows["sd"], style)
-            _estimates(evidence, rows, "log_evidence", rows["log_evidence_spread"], style)
-            _spreads(spread, rows, style)
-            mean.set(xlabel=f"posterior mean of {short(first_parameter(study, rows.iloc[0]))}")
-            mean.set_yticks(range(len(methods)), map(short, methods))
-            mean.set_ylim(len(methods) - 0.4, -0.6)
-            evidence.set(xlabel="log p(D) (nats)", title=title)
-            spread.set(xlabel="spread of the worst mean (posterior sds)")
+        size = 3.1, 1.1 + 0.28 * len(methods)
+        figure, axes = panels(len(parts) * len(kinds), len(kinds), size, sharey=True)
+        for ax, ((title, rows), kind) in zip(axes, product(parts, kinds)):
+            if kind == "mean":
+                _estimates(ax, rows, kind, rows["mean_spread"] * rows["sd"], style)
+                ax.set_xlabel(f"posterior mean of {short(first_parameter(study, rows.iloc[0]))}")
+            elif kind == "log_evidence":
+                _estimates(ax, rows, kind, rows["log_evidence_spread"], style)
+                ax.set_xlabel("log p(D) (nats)")
+            else:
+                _spreads(ax, rows, style)
+                ax.set_xlabel("spread and disagreement of the means\n(posterior sds)")
+            ax.set_yticks(range(len(methods)), map(short, methods))
+            ax.set(ylim=(len(methods) - 0.4, -0.6), title=title * (kind == kinds[0]))
         rows = pd.concat([part for _, part in parts])
         legend(figure, [], style, _KEY + hollow_if_any(rows))
         entitle(figure, "Each method's estimates, with no truth to score them", study, rows)

@@ -32,7 +32,8 @@ def median_group(table: pd.DataFrame, keys: list[str], numbers: list[str]) -> pd
     """One row for all of the groups that share these keys, with the medians of these numbers."""
     grouped = table.groupby(list(dict.fromkeys([*keys, "budget", "method"])), dropna=False)
     medians = grouped[[*numbers, "ok"]].transform("median").replace(np.inf, np.nan)
-    pooled = table.assign(**dict(medians.items()), **dict.fromkeys(["group", *COUNTS], np.nan))
+    pooled = table.assign(**dict.fromkeys(["group", *COUNTS], np.nan))
+    pooled[list(medians)] = medians
     return pooled[grouped.cumcount() == 0]
 
 

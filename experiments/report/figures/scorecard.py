@@ -77,12 +77,12 @@ def _scores(scorecard: pd.DataFrame) -> pd.DataFrame:
 
 def _draw(study: Tables, table: pd.DataFrame, cells: Sequence[int]) -> Figure:
     keys, named = swept(study.summary), study.summary.drop_duplicates("cell").set_index("cell")
-    names = [label(named.loc[cell], keys) for cell in cells]
+    names = [label(row, keys) for _, row in named.loc[list(cells)].iterrows()]
     methods = [method for method in contenders(study.summary) if method in set(table["method"])]
     rows = table.set_index(["cell", "method"])
 
     def wide(column: str) -> pd.DataFrame:
-        return rows[column].unstack().reindex(index=cells, columns=methods).set_axis(names)
+        return rows[column].unstack().reindex(index=list(cells), columns=methods).set_axis(names)
 
     size = size_of(wide("mark"), 0.47)
     figure, axes = panels(len(_PANELS), 3, (max(size[0], 3), size[1] - 0.2))

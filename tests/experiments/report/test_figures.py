@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gridwalk.experiments import load_study
+from gridwalk.experiments import load_study, sweep
 from gridwalk.experiments.checks import UserError
 from gridwalk.experiments.cli import main as cli
+from gridwalk.experiments.problems.interface import Problem
 from gridwalk.experiments.report import figures
 from gridwalk.experiments.report.figures.style import Figure
 from gridwalk.experiments.report.filters import filtered
+from gridwalk.experiments.report.views import compact
+from gridwalk.methods.interface import Target
 from matplotlib.collections import PathCollection
 
 RESULTS = Path(__file__).parents[3] / "results"
@@ -89,3 +92,25 @@ def test_the_command_draws_only_what_was_picked(lab, monkeypatch):
         "errors.png",
         "errors.pdf",
     }
+
+
+class Unknown(Problem):
+    reference_budget = 0
+
+    def target(self, data):
+        return Target(
+            [(0, 1)] * 3,
+            log_prior=lambda theta: np.zeros(len(theta)),
+            log_likelihood=lambda theta: -0.5 * (((theta - 0.37) / 0.02) ** 2).sum(axis=1),
+        )
+
+
+def test_without_a_truth_the_estimates_stand_side_by_side(lab, in_process):
+    methods = ["grid", "metropolis", "importance"]
+    study = sweep(problem=Unknown(), methods=methods, budget=500, replicates=3, report=False)
+    assert not [name for name in study.figures if name.startswith(("error", "win", "round"))]
+    mean, *_ = figures.drawings(study)["estimates"].figure().axes
+    drawn = [own.get_offsets()[0, 0] for own in mean.collections if isinstance(own, PathCollection)]
+    assert drawn == study.summary["mean"].tolist()
+    # This grid repeats itself exactly, but is far too coarse to have many digits.
+    assert str(compact(study, "summary", study.summary)["mean"][0]) in ("0.36", "0.357")

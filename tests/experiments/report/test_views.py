@@ -88,6 +88,7 @@ def test_digits_stop_where_the_error_starts():
     assert digits(mean=0.123456, sd=0.1, mean_spread=0.05)["mean"] == "0.123"
     assert digits(true_mean=4.41234, true_sd=3.3, floor=0.01)["true_mean"] == "4.41"
     assert digits(mean=-1e-17, true_sd=1.0, mean_error=0.002)["mean"] == "0.000"
+    assert digits(bayes_factor=0.0, true_bayes_factor=1e-320)["bayes_factor"] == "0"
     assert digits(bayes_factor=2.43217, bayes_factor_se=0.03)["bayes_factor"] == "2.43"
     assert [statistic("win_rate", x) for x in (1, 0.998, 0.5, 0)] == [
         "1.00",
