@@ -70,7 +70,8 @@ def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
     rest = _COMPACT.get(view, "").split() or list(table.columns[len(keys_of(table)) + 1 :])
     if view == "summary":
         rest += _WITHOUT_TRUTH.split() * bool((table["truth"] == "none").any())
-        rest = [name for name in rest if name not in _idle(table)]
+        idle = _idle(table)
+        rest = [name for name in rest if name not in idle]
     names = [name for name in (*keys, "budget", *rest) if name in table and name != "cell"]
     filled = [name for name in names if table.empty or table[name].notna().any()]
     return chosen(study, view, table, filled)

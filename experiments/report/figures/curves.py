@@ -14,6 +14,7 @@ from ...plan.config import TRIALS, TUNABLE
 from ...store.columns import FLOORS
 from ...tables.cells import swept
 from ...tables.study import Tables
+from ..wording import NAMES
 from .points import (
     FLOOR_CAPTION,
     OVER_GROUPS,
@@ -45,7 +46,6 @@ _FAN_STEP = 0.04  # of a panel's height: about one marker
 _FLOOR_LINE: dict[str, Any] = {"color": "0.75", "linewidth": 0.8}
 _THIN = " Thin lines: each proposal sd; thick: the best of them, with hindsight."
 _FANNED = " Lines that share the floor are moved apart, below it."
-_WHAT = {"mean": "the posterior mean", "log_evidence": "log p(D)"}
 
 
 def _fanned(table: pd.DataFrame, quantity: str, scale: pd.Series) -> pd.Series:
@@ -145,10 +145,10 @@ def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:
             log_axis(ax, "y", [*heights, 1])
             ax.set(title=title, xlabel=axis_label(x) if i >= len(parts) - columns else "")
             ax.set_ylabel("" if i % columns else ERROR_LABELS[quantity])
-        return _finish(figure, f"Error of {_WHAT[quantity]} against {axis_label(x)}", study, parts)
+        return _finish(figure, f"Error of {NAMES[quantity]} against {axis_label(x)}", study, parts)
 
     for quantity in quantities_of(table):
         parts = facets(table.dropna(subset=quantity), [key for key in keys if key != TUNABLE])
-        caption = f"Median error of {_WHAT[quantity]} against {axis_label(x)}."
+        caption = f"Median error of {NAMES[quantity]} against {axis_label(x)}."
         caption += note + FLOOR_CAPTION + _FANNED
         yield from paged(f"error_by_{x}_{quantity}", caption, parts, partial(draw, quantity))

@@ -33,7 +33,7 @@ def median_group(table: pd.DataFrame, keys: list[str], numbers: list[str]) -> pd
     grouped = table.groupby(list(dict.fromkeys([*keys, "budget", "method"])), dropna=False)
     medians = grouped[[*numbers, "ok"]].transform("median").replace(np.inf, np.nan)
     pooled = table.assign(**dict.fromkeys(["group", *COUNTS], np.nan))
-    pooled[list(medians)] = medians
+    pooled[medians.columns] = medians
     return pooled[grouped.cumcount() == 0]
 
 
