@@ -1,5 +1,6 @@
 """Errors against an amount that was swept, and against what they cost."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
@@ -13,6 +14,7 @@ from ...plan.config import TRIALS, TUNABLE
 from ...store.columns import FLOORS
 from ...tables.cells import swept
 from ...tables.study import Tables
+from ..wording import NAMES
 from .points import (
     FLOOR_CAPTION,
     OVER_GROUPS,
@@ -44,7 +46,6 @@ _FAN_STEP = 0.04  # of a panel's height: about one marker
 _FLOOR_LINE: dict[str, Any] = {"color": "0.75", "linewidth": 0.8}
 _THIN = " Thin lines: each proposal sd; thick: the best of them, with hindsight."
 _FANNED = " Lines that share the floor are moved apart, below it."
-_WHAT = {"mean": "the posterior mean", "log_evidence": "log p(D)"}
 
 
 def _fanned(table: pd.DataFrame, quantity: str, scale: pd.Series) -> pd.Series:
@@ -136,7 +137,7 @@ def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:
         table, note = median_group(table.assign(**lost), keys, numbers), note + OVER_GROUPS
 
     def draw(quantity: str, parts: Sequence[Facet]) -> Figure:
-        columns = 3 if len(parts) in (5, 6, 9) else 4
+        columns = len(parts) if len(parts) < 4 else math.ceil(math.sqrt(len(parts)))
         figure, axes = panels(len(parts), columns, (2.8, 2.3), sharex=True)
         for i, (ax, (title, part)) in enumerate(zip(axes, parts)):
             heights = _lines(ax, part, x, quantity, part[quantity], style)
@@ -144,10 +145,10 @@ def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:
             log_axis(ax, "y", [*heights, 1])
             ax.set(title=title, xlabel=axis_label(x) if i >= len(parts) - columns else "")
             ax.set_ylabel("" if i % columns else ERROR_LABELS[quantity])
-        return _finish(figure, f"Error of {_WHAT[quantity]} against {axis_label(x)}", study, parts)
+        return _finish(figure, f"Error of {NAMES[quantity]} against {axis_label(x)}", study, parts)
 
     for quantity in quantities_of(table):
         parts = facets(table.dropna(subset=quantity), [key for key in keys if key != TUNABLE])
-        caption = f"Median error of {_WHAT[quantity]} against {axis_label(x)}."
+        caption = f"Median error of {NAMES[quantity]} against {axis_label(x)}."
         caption += note + FLOOR_CAPTION + _FANNED
         yield from paged(f"error_by_{x}_{quantity}", caption, parts, partial(draw, quantity))
