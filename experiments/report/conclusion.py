@@ -27,8 +27,9 @@ def _result(race: Race) -> str:
     outcomes = race.at(race.budget, contest.outcomes)
     if all(outcome.kind == "alone" for outcome in outcomes.values()):
         return _why_no_race(race)
-    summary = race.study.summary
-    judged = ", judged against a reference" * bool(summary["truth"].eq("reference").any())
+    kinds = set(race.study.summary["truth"])
+    partly = "partly " if "exact" in kinds else ""
+    judged = f", judged {partly}against a reference" if "reference" in kinds else ""
     return (
         f"{contest.title}{winners.at_budget(race, race.budget)}{judged}, "
         f"{winners.who_wins(race, contest, race.budget)}{_other_budgets(race, contest)}"

@@ -40,7 +40,7 @@ def _wrapped(sentences: Iterable[str]) -> list[str]:
 def _summary(study: Tables) -> pd.DataFrame:
     summary = study.summary
     hidden = _HIDDEN + list(COUNTS) * ("group" in swept(summary))
-    hidden += ["budget"] * (summary["budget"].nunique() == 1)
+    hidden += [name for name in ("budget", "truth") if summary[name].nunique() == 1]
     table = compact(study, "summary", summary).drop(columns=hidden, errors="ignore")
     return table.drop(columns=left_out(study, "summary", table)).rename(columns=_HEADINGS)
 

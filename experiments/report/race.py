@@ -96,12 +96,17 @@ class Race:
         apart = exact_methods(study) | set(unbound_methods(study))
         self.entered = ran(summary[~summary["method"].isin(apart)])
         self.tuned = set(study.tuning["method"]) if tune and TUNABLE in self.keys else set()
-        if self.tuned:
+        if self.tuned or (TUNABLE in self.keys and not self._feels_the_tunable()):
             self.keys.remove(TUNABLE)
         # Where nothing else is swept, the budgets are the settings.
         self.keys = self.keys or ["budget"]
         self.standings = dict(self._standings())
         self.outcomes = {place: standing.outcome for place, standing in self.standings.items()}
+
+    def _feels_the_tunable(self) -> bool:
+        """Cells whose methods all ignore it share their results, and are one setting."""
+        rest = [*(key for key in self.keys if key != TUNABLE), "budget", "method"]
+        return bool(self.entered.drop_duplicates([*rest, "task"]).duplicated(rest).any())
 
     def name(self, method: str) -> str:
         return f"tuned {method}" if method in self.tuned else method
@@ -142,6 +147,9 @@ class Race:
             tuned[place, row["method"], row["rival"]] = row
             best_cells[place, row["method"]] = row["cell"]
         for place, methods in self._entrants().items():
+            choosing = [name for name in self.tuned if len(methods.get(name, ())) > 1]
+            if any((place, name) not in best_cells for name in choosing):  # a filter took it
+                continue
             rows = {
                 method: cells[best]
                 for method, cells in methods.items()

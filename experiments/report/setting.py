@@ -15,9 +15,10 @@ _MOST_VALUES = 4
 _MOST_LISTED = 8
 _MOST_ANSWERS = 4
 _MOST_SOURCES = 3
+_FLOOR = "; errors smaller than its own tie"
 _TRUTHS = {
     "exact": "The truth is exact",
-    "reference": "The truth is a reference, under whose own error methods tie",
+    "reference": "The truth is a reference",
     "none": "There is no truth",
 }
 
@@ -126,8 +127,8 @@ def truths(study: Tables) -> Iterator[str]:
             sources = list(rows["truth_source"].value_counts().index)
             more = len(sources) - _MOST_SOURCES
             sources = sources[:_MOST_SOURCES] + [f"{more:,} more in summary.csv"] * (more > 0)
-            part = f", in {cells:,} of {total:,} cells" * (cells < total)
-            yield f"{text}{part} ({'; '.join(sources)})."
+            part = f" in {cells:,} of {total:,} cells" * (cells < total)
+            yield f"{text}{part} ({'; '.join(sources)}){_FLOOR * (kind == 'reference')}."
     if unscored := distinct(summary[summary["truth"] != "none"])["without_truth"].sum():
         yield f"The verdicts leave out {count(unscored, 'estimate')} on data that has no truth."
 

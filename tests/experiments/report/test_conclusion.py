@@ -9,6 +9,7 @@ import pytest
 from gridwalk.experiments import load_study
 from gridwalk.experiments.report import advice
 from gridwalk.experiments.report.conclusion import conclusion
+from gridwalk.experiments.report.filters import filtered
 from gridwalk.experiments.report.findings import findings
 from gridwalk.experiments.report.race import Race
 from gridwalk.experiments.report.regions import Space
@@ -42,6 +43,7 @@ def study_of(errors, n=(10,), sds=(0.1,), budgets=(1000,), replicates=12, planne
         **dict.fromkeys(["floor", "hdi_floor", "log_evidence_floor"], FLOOR),
         omitted="sd hdi",
         status="ok",
+        data_id="",
     )
     summary = runs.groupby(["cell", "budget", "method"], sort=False, as_index=False).agg(
         mean_error_median=("mean_error", "median"),
@@ -161,7 +163,7 @@ def test_broken_and_unbound_methods_are_named_and_never_lead():
         (
             {"a": 0.1, "b": 0.2},
             {"a": {"truth": "reference"}},
-            "Between a and b at budget 1,000, judged against a reference, a wins",
+            "Between a and b at budget 1,000, judged partly against a reference, a wins",
         ),
     ],
 )
@@ -246,6 +248,13 @@ def test_the_suite_is_never_told_to_use_a_method_where_it_fails_silently():
     # The grids have the mean of these right by symmetry alone.
     assert choices["shells_10"] == choices["plateau"] == ["importance"]
     assert choices["funnel_10"] == [] and choices["schools"] == ["smc"]
+
+
+def test_a_filter_neither_invents_a_win_nor_counts_shared_results_twice():
+    study = load_study(RESULTS / "equal_time")
+    race = Race(filtered(study, ["winner=grid", "budget=1e4"]))  # tuned, metropolis wins at 1e9
+    assert {place.setting for place in race.outcomes} == {(14,), (1000,), (10**6,)}
+    assert len(Race(filtered(study, ["method=grid"])).space.settings) == 4
 
 
 @pytest.mark.slow

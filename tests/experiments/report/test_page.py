@@ -27,6 +27,7 @@ def test_every_view_opens_with_the_conclusion_and_states_the_setting(study):
     assert setting in printed
 
 
+@pytest.mark.slow
 def test_a_selection_says_so_and_leaves_the_whole_report(study):
     (study.folder / "report.html").write_text("whole")
     write_report(Store(study.folder), ["errors"], ["prior.a=2"])
@@ -44,6 +45,7 @@ def test_a_selection_says_so_and_leaves_the_whole_report(study):
         assert sorted(order, key=text.index) == order and "only some of the figures" in text
 
 
+@pytest.mark.slow
 def test_the_printout_fits_a_screen_whatever_the_names(lab):
     names = "\n".join(f"{letter * 70},{i % 2}" for i, letter in enumerate("aabbbcccd"))
     Path("long.csv").write_text(f"g,y\n{names}\n")
