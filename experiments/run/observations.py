@@ -31,7 +31,7 @@ def _content(observed: Any) -> bytes:
             return repr(sorted(parts.items())).encode()
         return b"".join(parts.values())  # a single variable may go by any name
     if np.ma.isMaskedArray(observed):
-        observed = observed.astype(float).filled(np.nan)
+        observed = np.ma.filled(observed.astype(float), np.nan)
     try:
         values = np.asarray(observed, dtype=float).squeeze()
         return str(values.shape).encode() + values.tobytes() if values.size else b""

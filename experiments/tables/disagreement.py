@@ -39,7 +39,7 @@ def _of_one_budget(runs: pd.DataFrame) -> dict[str, list[float]]:
 
     means, sds = (laid_out(_by_parameter(runs, name)) for name in ("mean", "sd"))
     evidences = laid_out(runs["log_evidence"].to_numpy(float))
-    ok = laid_out((runs["status"] == "ok").to_numpy(float)) == 1
+    ok = laid_out(np.where(runs["status"] == "ok", 1.0, 0.0)) == 1
     unit = _consensus(np.where(sds > 0, sds, np.nan), ok)
     found = {}
     for i, name in enumerate(names):

@@ -25,7 +25,7 @@ def losses(runs: pd.DataFrame, quantity: str) -> Array:
 
 
 def silent_failures(runs: pd.DataFrame) -> pd.Series:
-    """Whether each row is `ok`, and so far off that it would mislead, whatever the truth's error."""
+    """Whether each row is `ok`, and so far beyond the truth's own error that it would mislead."""
     floor, nats = runs["floor"], runs["log_evidence_error"] - runs["log_evidence_floor"]
     wrong = (
         (runs["mean_error"] > 0.5 + floor)
@@ -151,7 +151,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         [*answers, "log_evidence_se", "acceptance", "ess", *dict.fromkeys(FLOORS.values())]
     ].median()
     apart = disagreements(runs).reindex(list(medians.index))
-    medians[list(apart)] = apart.to_numpy()
+    medians[apart.columns] = apart.to_numpy()
     # A median or a spread over different posteriors means nothing.
     medians.loc[~_same_data(grouped), [*answers, *SPREADS]] = np.nan
     columns |= {str(name): values.to_numpy() for name, values in medians.items()}

@@ -41,7 +41,8 @@ def shares_of_the_floor(found, exact, dim):
     """The exact answer is scored as if it were an estimate."""
     perfect = Estimate(exact.mean, exact.sd, exact.hdi_low, exact.hdi_high, exact.log_evidence)
     worked = Estimate(found.mean, found.sd, found.hdi_low, found.hdi_high, found.log_evidence)
-    errors, floors = score([worked], [exact], dim), score([perfect], [found], dim)
+    errors = pd.DataFrame(score([worked], [exact], dim))
+    floors = pd.DataFrame(score([perfect], [found], dim))
     return {
         q: errors[f"{q}_error"][0] / (floors[FLOORS[q]][0] + errors[FLOORS[q]][0])
         for q in QUANTITIES
@@ -72,7 +73,7 @@ def changes(places, estimates, found, exact, dim):
         winner_lost=(had & ~has).sum(),
         winner_gained=(~had & has).sum(),
         reversed=(had & has & (true != seen)).sum(),
-        silent=silent.sum(),
+        silent=int(silent.sum()),
         silent_missed=(silent & ~flagged).sum(),
         falsely_silent=(flagged & ~silent).sum(),
     )

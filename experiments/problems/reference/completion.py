@@ -26,7 +26,8 @@ def without_evidence(truth: Truth, reason: str) -> Truth:
 
 
 def from_fields(fields: dict[str, Any]) -> Truth:
-    return Truth(**{k: np.array(v) if isinstance(v, list) else v for k, v in fields.items()})
+    arrays = {name: np.array(own) for name, own in fields.items() if isinstance(own, list)}
+    return replace(Truth(**fields), **arrays)
 
 
 def completed(given: Truth, found: Truth, target: Target, no_evidence: str) -> Truth:

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from ....methods.interface import HDI_MASS, Array, Target
 from ..axes import EPSILON
 from ..interface import NoTruth, Truth
-from ..quadrature import GOOD_ENOUGH, GOOD_ENOUGH_HDI
+from ..quadrature import GOOD_ENOUGH
 from .density import FreeDensity
 from .lattice import Integral, Lattice, TooFine
 from .peaks import find_peaks
@@ -29,6 +29,7 @@ _SAFETY = 2  # the accuracy is so many times their difference
 _TOLERABLE, _TOLERABLE_HDI = 1e-3, 1e-2
 _INSET = 2.0  # for every other lattice: see `FreeDensity`
 _CELLS = 2**15  # in which an HDI is looked for
+_HDI_RESOLUTION = 3e-4  # sds: what those cells leave open
 
 
 class _Interval(NamedTuple):
@@ -60,11 +61,21 @@ def integrated(target: Target, most_points: int, rng: np.random.Generator) -> tu
 
     gap, hdi_gap, (log_evidence, mean, sd, *_) = _gap(sums), _hdi_gap(sums), sums[-1].integral
     low, high, shift, flat = np.array([own.interval for own in sorted(sums[-dim:])]).T
-    ends = (low, high) if hdi_gap < _TOLERABLE_HDI else (None, None)
+    has_hdi = hdi_gap < _TOLERABLE_HDI
     accuracy = _SAFETY * gap + 64 * EPSILON * (1 + abs(log_evidence))
-    hdi_accuracy = _SAFETY * min(hdi_gap, _TOLERABLE_HDI) + GOOD_ENOUGH_HDI
-    answers = mean, sd, float(log_evidence), *ends
-    truth = Truth(*answers, accuracy, hdi_accuracy, shift, flat > 0, "quadrature", accuracy)
+    truth = Truth(
+        mean,
+        sd,
+        float(log_evidence),
+        hdi_low=low if has_hdi else None,
+        hdi_high=high if has_hdi else None,
+        accuracy=accuracy,
+        hdi_accuracy=_SAFETY * hdi_gap + _HDI_RESOLUTION if has_hdi else 0.0,
+        hdi_shift=shift,
+        flat=flat > 0,
+        source="quadrature",
+        evidence_accuracy=accuracy,
+    )
     return truth, density.evaluations
 
 

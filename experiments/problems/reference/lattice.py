@@ -65,7 +65,7 @@ class Lattice:
     def __init__(self, density: FreeDensity, peaks: list[Peak], first: int) -> None:
         self._density, self._first, self._origin = density, first, peaks[0].centre
         order = np.roll(np.arange(density.dim), -first)
-        shear = np.linalg.qr(peaks[0].frame[:, order], mode="r")
+        shear = np.linalg.qr(peaks[0].frame[:, order]).R
         # A slight tilt gains nothing, and would take kinks and heavy tails off the axes.
         shear[np.abs(shear) < 0.3 * np.abs(np.diag(shear))] = 0
         self._shear = shear[:, np.argsort(order)]
@@ -85,7 +85,7 @@ class Lattice:
 
     def parameter_at(self, t: Array) -> Array:
         """The parameter `first`, along the first axis."""
-        u = self._origin + np.outer(self._rulers[0].at(t), self._shear[0])
+        u = self._origin + self._rulers[0].at(t)[:, None] * self._shear[0]
         return self._density.scale.place(u)[0][:, self._first]
 
     def integrate(self, step: float, inset: float, most_points: float) -> Integral:

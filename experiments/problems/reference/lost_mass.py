@@ -24,7 +24,7 @@ def refuse_lost_mass(
     budget: int,
     rng: np.random.Generator,
 ) -> None:
-    """Weigh the surroundings of each peak, and see whether the sound runs drew their share there."""
+    """Weigh the surroundings of each peak, and see whether the sound runs drew that share."""
     density = FreeDensity(target.log_density, target.bounds)
     climbs = int(np.clip(budget / (_USUAL_STEPS * price_of_a_step(target.dim)), 2, _MOST_CLIMBS))
     hints, sound = [], []

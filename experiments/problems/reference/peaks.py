@@ -159,7 +159,7 @@ def _newton(
     curvature = np.zeros(frames.shape)
     curvature[:, axes, axes] = along = bends[:, axes]
     across = 2 * bends[:, density.dim :] - (along[:, first] + along[:, second]) / 2
-    across[too_wide[:, None] | ~np.isfinite(up + down)[:, density.dim :]] = 0
+    across[np.reshape(too_wide, (-1, 1)) | ~np.isfinite(up + down)[:, density.dim :]] = 0
     curvature[:, first, second] = curvature[:, second, first] = across
 
     sizes, directions = np.linalg.eigh(curvature)

@@ -42,7 +42,7 @@ def independent(*parts, bounds=None, hdi=()):
 
     moments = np.array([(part.mean(), part.std()) for part in parts]).T
     bounds = bounds or [part.support() for part in parts]
-    return Target(bounds, log_prior, flat), Truth(*moments, 0.0, *hdi)
+    return Target(bounds, log_prior, flat), Truth(moments[0], moments[1], 0.0, *hdi)
 
 
 def beta(a, b):

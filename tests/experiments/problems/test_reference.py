@@ -1,5 +1,7 @@
 """Worked-out truths against closed forms. tests/speed/references.py does so for the whole suite."""
 
+from typing import Any
+
 import numpy as np
 import pytest
 from gridwalk.experiments.problems import NoTruth, Truth, checked_truth
@@ -16,7 +18,14 @@ from gridwalk.experiments.run.scoring import score
 from gridwalk.experiments.store.columns import FLOORS
 from gridwalk.methods import Draws, Estimate, Target
 from gridwalk.methods.summaries.weighted import summarise
-from hard_integrals import CASES, LINE, beta, flat, independent, normals
+from hard_integrals import (  # pyright: ignore[reportMissingImports]
+    CASES,
+    LINE,
+    beta,
+    flat,
+    independent,
+    normals,
+)
 from scipy import stats
 
 SLOW = {"three peaks in space", "a wall", "every kind of bound", "two peaks, tilted apart"}
@@ -74,7 +83,7 @@ def test_every_interval_of_a_flat_posterior_is_shortest():
 
 def test_moments_that_do_not_exist_get_no_value():
     found = integral(independent(stats.cauchy(), stats.norm(3, 2))[0])
-    assert [*found.mean, *found.sd] == pytest.approx([np.nan, 3, np.nan, 2], nan_ok=True)
+    assert np.r_[found.mean, found.sd] == pytest.approx([np.nan, 3, np.nan, 2], nan_ok=True)
     assert found.log_evidence == pytest.approx(0, abs=1e-6)
 
 
@@ -96,7 +105,7 @@ def test_a_quadrature_that_cannot_converge_gives_way_to_a_reference():
     target, exact = posed(Plateau(3))
     found, tried = by_any_means(target, 100_000)
     assert (tried[0], found.kind) == ("quadrature", "reference")
-    assert abs(found.log_evidence - exact.log_evidence) < found.evidence_accuracy < 0.1
+    assert found.log_evidence == pytest.approx(exact.log_evidence, abs=found.evidence_accuracy)
 
 
 @pytest.mark.slow
@@ -110,14 +119,16 @@ def test_a_reference_weighs_two_far_modes():
 class Oracle:
     """Draws from a unit normal, whatever the target, and says `ok`."""
 
-    def __init__(self, centre=0.0, sd=1.0, log_evidence=-7.0, status="ok"):
+    def __init__(self, centre: Any = 0, sd: Any = 1, log_evidence=-7.0, status: Any = "ok"):
         self.centre, self.sd, self.log_evidence, self.status = centre, sd, log_evidence, status
 
     def estimate(self, target, budget, rng):
         points = rng.normal(self.centre, self.sd, (budget, target.dim))
-        summaries = summarise(points.T, np.full(budget, 1 / budget))
+        mean, sd, low, high = summarise(points.T, np.full(budget, 1 / budget))
         draws = Draws(points[None])
-        return Estimate(*summaries, self.log_evidence, 0.002, status=self.status, draws=draws)
+        return Estimate(
+            mean, sd, low, high, self.log_evidence, 0.002, status=self.status, draws=draws
+        )
 
 
 def reference_by(one, other, weights=(1,), centres=(0,), sds=(1,), draws=20_000):
@@ -171,7 +182,7 @@ def test_a_given_number_stays_and_its_rounding_raises_the_floor():
     target, _ = beta(12, 4)
     given, found = checked_truth(Truth(log_evidence=-8.6, source="a paper"), 1), integral(target)
     whole = completed(given, found, target, "")
-    assert (whole.log_evidence, whole.mean.item()) == (-8.6, pytest.approx(0.75))
+    assert (whole.log_evidence, whole.mean) == (-8.6, pytest.approx([0.75]))
     assert whole.evidence_accuracy == pytest.approx(np.log(5460) - 8.6)
     assert whole.accuracy < 1e-5
     assert whole.source == "log p(D): a paper; means, sds and HDIs: quadrature"

@@ -14,7 +14,6 @@ from gridwalk.experiments.problems.reference import working_out
 from gridwalk.experiments.run import references
 from gridwalk.experiments.run.observations import data_id
 from gridwalk.methods import Estimate, Target
-from scipy import stats
 from scipy.special import ndtri
 
 HEIGHTS = np.array([0.3, 1.9, 1.1, 0.7])
@@ -45,7 +44,7 @@ class Means(Problem):
         )
 
     def truth(self, data):
-        return self.published and Truth(log_evidence=self.published, source="a paper")
+        return Truth(log_evidence=self.published, source="a paper") if self.published else None
 
 
 class Simulated(Means):
@@ -69,7 +68,9 @@ class OtherGuess(Guess):
 
 
 def log_evidence(prior_sd=1.0):
-    return stats.multivariate_normal(cov=np.eye(4) + prior_sd**2).logpdf(HEIGHTS)
+    covariance = np.eye(4) + prior_sd**2
+    square = HEIGHTS @ np.linalg.solve(covariance, HEIGHTS)
+    return float(-(square + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2)
 
 
 @pytest.fixture
@@ -188,7 +189,7 @@ def test_only_models_with_the_same_data_and_a_meaningful_evidence_are_paired(run
 def test_observations_are_known_by_their_values():
     same = [[1, 2, 3], np.array([1.0, 2, 3]), {"y": (1, 2, 3)}, pd.DataFrame({"y": [1, 2, 3]})]
     assert len(set(map(data_id, same))) == 1
-    masked = np.ma.array([1, 2, 3], mask=[0, 0, 1])
+    masked = np.ma.array([1, 2, 3], mask=[False, False, True])
     others = [same[0], [3, 2, 1], masked, "pines", {"a": 1, "b": 2}, {"a": 2, "b": 1}]
     assert len({*map(data_id, others)} - {None}) == len(others)
     assert {data_id(nothing) for nothing in (None, {}, [], np.zeros(1))} == {None}
