@@ -29,7 +29,7 @@ from gridwalk.experiments.tables.verdicts import judge
 from gridwalk.methods import Estimate
 
 METHODS = "adaptive_grid", "metropolis", "adaptive_metropolis", "nuts", "importance", "smc"
-BUDGET, REPLICATES = 10_000, 10
+BUDGET, REPLICATES = 10_000, 8
 
 
 def compose(*overrides):

@@ -17,7 +17,7 @@ _MOST_FAULTS = 20_000  # calls that may end in NaN, as when a formula overflows 
 
 
 class FreeDensity:
-    """Closer to a bound than doubles resolve, the density goes on as a power of the distance."""
+    """The log density of u[point, parameter]. It counts its evaluations."""
 
     def __init__(self, log_density: Callable[[Array], Array], bounds: Array) -> None:
         self.scale, self.dim, self.evaluations = FreeScale(bounds), len(bounds), 0
@@ -30,8 +30,18 @@ class FreeDensity:
         self._lowest = np.where(sides, np.fmin(*ends), -np.inf)
         self._highest = np.where(sides == 2, ends[1], np.inf)
 
-    def __call__(self, u: Array, inset: float = 0.0) -> Array:
-        """The power law takes over `inset` steps of u sooner, to show whether it holds."""
+    def __call__(self, u: Array) -> Array:
+        """-inf closer to a bound than doubles resolve."""
+        resolved = ((self._lowest <= u) & (u <= self._highest)).all(axis=1)
+        levels = np.full(len(u), -np.inf)
+        levels[resolved] = self._within_reach(u[resolved])
+        return levels
+
+    def extended(self, u: Array, inset: float) -> Array:
+        """Closer to a bound than doubles resolve, it goes on as a power of the distance.
+
+        That law takes over `inset` steps of u sooner, which shows whether it holds.
+        """
         anchors = u.clip(self._lowest + inset, self._highest - inset)
         at_anchors = self._within_reach(anchors)
         levels, overshoot = at_anchors.copy(), u - anchors
@@ -55,7 +65,7 @@ class FreeDensity:
         # The gap that is left after rounding, since that is the one that the model sees.
         gap = np.minimum(theta - self.scale.low, self.scale.high - theta)
         levels[usable] = self._or_zero(theta) + self.scale.log_slope(gap)
-        return levels
+        return np.where(levels < np.inf, levels, -np.inf)
 
     def _or_zero(self, theta: Array) -> Array:
         """One NaN fails a whole call, so halve the call until that point is alone."""

@@ -24,6 +24,7 @@ _FIRST_STEP, _REFINEMENT = {1: 0.02, 2: 0.15, 3: 0.3}, {1: 2.3, 2: 1.37, 3: 1.14
 _LONGEST_STEP = 1.5
 _GOOD_HDI = 1e-3  # sds
 _AGREEING = 3  # lattices, since at a kink or a jump two often agree by luck
+_ROUNDING = 1e-10  # of a sum over so many nodes
 _SAFETY = 2  # the accuracy is so many times their difference
 # A kink or a jump converges slowly. Once the points run out, this still beats a long run.
 _TOLERABLE, _TOLERABLE_HDI = 1e-3, 1e-2
@@ -62,7 +63,7 @@ def integrated(target: Target, most_points: int, rng: np.random.Generator) -> tu
     gap, hdi_gap, (log_evidence, mean, sd, *_) = _gap(sums), _hdi_gap(sums), sums[-1].integral
     low, high, shift, flat = np.array([own.interval for own in sorted(sums[-dim:])]).T
     has_hdi = hdi_gap < _TOLERABLE_HDI
-    accuracy = _SAFETY * gap + 64 * EPSILON * (1 + abs(log_evidence))
+    accuracy = _SAFETY * gap + _ROUNDING + 64 * EPSILON * abs(log_evidence)
     truth = Truth(
         mean,
         sd,

@@ -144,6 +144,6 @@ class Lattice:
             indices = np.unravel_index(np.arange(block.start, block.stop), shape)
             u = self._origin + np.array([z[i] for z, i in zip(nodes, indices)]).T @ self._shear
             log_slope = sum(own[i] for own, i in zip(log_slopes, indices))
-            log_weights[block] = self._density(u, inset) + log_slope
+            log_weights[block] = self._density.extended(u, inset) + log_slope
             theta[:, block] = self._density.scale.place(u)[0].T
         return log_weights + np.linalg.slogdet(self._shear)[1], theta
