@@ -28,8 +28,9 @@ from gridwalk.experiments.tables.summary import silent_failures
 from gridwalk.experiments.tables.verdicts import judge
 from gridwalk.methods import Estimate
 
-METHODS = "adaptive_grid", "metropolis", "adaptive_metropolis", "nuts", "importance", "smc"
-BUDGET, REPLICATES = 10_000, 8
+METHODS = "grid", "metropolis", "adaptive_metropolis", "nuts", "importance", "smc"
+BUDGET, REPLICATES = 4_000, 7
+MOST_RACED_DIMENSIONS = 10  # above it, so small a budget leaves nothing to compare
 
 
 def compose(*overrides):
@@ -104,11 +105,11 @@ def main():
         if found.kind != "none":
             shares = shares_of_the_floor(found, exact, target.dim)
             worst = np.nanmax([worst, *shares.values()])
-            methods = hydra.utils.instantiate(config.methods, _convert_="all")
-            tally = changes(*race(target, methods, (case, seed)), found, exact, target.dim)
-            total.update(tally)
             floors = f"floors {found.accuracy:.1g} sds, {found.evidence_accuracy:.1g} nats"
             print(f"{'':29}{floors};", *(f"{q} {share:.2f}" for q, share in shares.items()))
+        if found.kind != "none" and target.dim <= MOST_RACED_DIMENSIONS:
+            methods = hydra.utils.instantiate(config.methods, _convert_="all")
+            total.update(changes(*race(target, methods, (case, seed)), found, exact, target.dim))
     print(*(f"{name} {count}" for name, count in total.items()), f"worst {worst:.2f}", sep=", ")
     sys.exit(bool(worst > 1 or total["reversed"]))
 

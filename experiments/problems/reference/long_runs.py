@@ -75,7 +75,11 @@ def long_run(maker: Maker, target: Target, wanted: int, rng: np.random.Generator
         return LongRun(maker, budget, estimate.status, estimate.note, draws=draws)
     summaries = np.array([estimate.mean, estimate.sd, estimate.hdi_low, estimate.hdi_high])
     evidence = np.array([estimate.log_evidence, estimate.log_evidence_se], float).tolist()
-    answers = Answers(summaries, _standard_errors(estimate.draws), *evidence)
+    points, weights = weighted_points(estimate.draws)
+    if maker.kind == "weights":  # these are independent, but come sorted by their source
+        order = rng.permutation(len(points))
+        points, weights = points[order], weights[order]
+    answers = Answers(summaries, _standard_errors(points, weights), *evidence)
     return LongRun(maker, budget, "ok", "", answers, draws)
 
 
@@ -86,12 +90,12 @@ def weighted_points(draws: Draws) -> tuple[Array, Array]:
     return points, softmax(log_weights)
 
 
-def _standard_errors(draws: Draws) -> Array:
+def _standard_errors(points: Array, weights: Array) -> Array:
     """From the spread between stretches of the draws, each of which counts by its weight."""
-    stretches = zip(*(np.array_split(values, _PARTS) for values in weighted_points(draws)))
-    parts = [(points, weights) for points, weights in stretches if weights.any()]
-    shares = np.array([weights.sum() for _, weights in parts])
-    each = np.stack([summarise(points.T, weights / weights.sum()) for points, weights in parts], -1)
+    stretches = zip(np.array_split(points, _PARTS), np.array_split(weights, _PARTS))
+    parts = [(some, own) for some, own in stretches if own.any()]
+    shares = np.array([own.sum() for _, own in parts])
+    each = np.stack([summarise(some.T, own / own.sum()) for some, own in parts], axis=-1)
     offsets = each - (each @ shares)[..., None]
     errors = np.sqrt(offsets**2 @ shares**2 / (1 - shares @ shares))
     errors[2:] *= _PARTS ** (1 / 2 - 1 / 3)  # an HDI's error falls only with the cube root
