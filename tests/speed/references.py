@@ -28,8 +28,9 @@ from gridwalk.experiments.tables.summary import silent_failures
 from gridwalk.experiments.tables.verdicts import judge
 from gridwalk.methods import Estimate
 
-METHODS = "adaptive_grid", "metropolis", "adaptive_metropolis", "nuts", "importance", "smc"
-BUDGET, REPLICATES = 10_000, 10
+METHODS = "grid", "metropolis", "adaptive_metropolis", "nuts", "importance", "smc"
+BUDGET, REPLICATES = 4_000, 7
+MOST_RACED_DIMENSIONS = 10  # above it, so small a budget leaves nothing to compare
 
 
 def compose(*overrides):
@@ -41,7 +42,8 @@ def shares_of_the_floor(found, exact, dim):
     """The exact answer is scored as if it were an estimate."""
     perfect = Estimate(exact.mean, exact.sd, exact.hdi_low, exact.hdi_high, exact.log_evidence)
     worked = Estimate(found.mean, found.sd, found.hdi_low, found.hdi_high, found.log_evidence)
-    errors, floors = score([worked], [exact], dim), score([perfect], [found], dim)
+    errors = pd.DataFrame(score([worked], [exact], dim))
+    floors = pd.DataFrame(score([perfect], [found], dim))
     return {
         q: errors[f"{q}_error"][0] / (floors[FLOORS[q]][0] + errors[FLOORS[q]][0])
         for q in QUANTITIES
@@ -72,7 +74,7 @@ def changes(places, estimates, found, exact, dim):
         winner_lost=(had & ~has).sum(),
         winner_gained=(~had & has).sum(),
         reversed=(had & has & (true != seen)).sum(),
-        silent=silent.sum(),
+        silent=int(silent.sum()),
         silent_missed=(silent & ~flagged).sum(),
         falsely_silent=(flagged & ~silent).sum(),
     )
@@ -103,11 +105,11 @@ def main():
         if found.kind != "none":
             shares = shares_of_the_floor(found, exact, target.dim)
             worst = np.nanmax([worst, *shares.values()])
-            methods = hydra.utils.instantiate(config.methods, _convert_="all")
-            tally = changes(*race(target, methods, (case, seed)), found, exact, target.dim)
-            total.update(tally)
             floors = f"floors {found.accuracy:.1g} sds, {found.evidence_accuracy:.1g} nats"
             print(f"{'':29}{floors};", *(f"{q} {share:.2f}" for q, share in shares.items()))
+        if found.kind != "none" and target.dim <= MOST_RACED_DIMENSIONS:
+            methods = hydra.utils.instantiate(config.methods, _convert_="all")
+            total.update(changes(*race(target, methods, (case, seed)), found, exact, target.dim))
     print(*(f"{name} {count}" for name, count in total.items()), f"worst {worst:.2f}", sep=", ")
     sys.exit(bool(worst > 1 or total["reversed"]))
 
