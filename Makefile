@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# PyMC may hold Numba back, so the models' libraries have an environment of their own.
+MODELS_BIN := $(subst .venv/,.venv/models/,$(BIN))
 STUDIES := kruschke crossover equal_time dimension evidence frontier suite
 ROWS := results/local/published
 
@@ -12,7 +14,7 @@ evidence_FIGURES := coverage error_by_cell
 frontier_FIGURES := frontier
 suite_FIGURES := scorecard_1000 scorecard_10000 scorecard_100000 round_robin
 
-.PHONY: sweep test test-heavy lint speed results suite-rivals $(STUDIES)
+.PHONY: sweep test test-heavy test-models lint speed results suite-rivals $(STUDIES)
 
 sweep: .venv/base
 	$(BIN)/gridwalk run +experiment=crossover
@@ -24,16 +26,20 @@ test-heavy: .venv/with-test .venv/with-rivals
 	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/heavy
 
+test-models: .venv/models/installed
+	$(MODELS_BIN)/pytest -q -n 2 --dist worksteal tests/models
+
 lint: .venv/with-test .venv/with-rivals .venv/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports --no-cache
 
-speed: .venv/with-speed
+speed: .venv/with-speed .venv/models/installed
 	@echo "| work | gridwalk | peer | ratio | target |"
 	@echo "| --- | --- | --- | --- | --- |"
 	@for script in samplers nuts rivals harness; do $(BIN)/python tests/speed/$$script.py || exit 1; done
+	@$(MODELS_BIN)/python tests/speed/models.py
 
 results: $(STUDIES) suite-rivals
 
@@ -57,4 +63,9 @@ suite-rivals: .venv/with-rivals
 
 .venv/with-%: .venv/base
 	$(BIN)/pip install -q -e ".[$*]"
+	touch $@
+
+.venv/models/installed: pyproject.toml
+	$(PYTHON) -m venv .venv/models
+	$(MODELS_BIN)/pip install -q --no-compile -e ".[pymc,numpyro]" arviz pytest pytest-xdist
 	touch $@

@@ -1,6 +1,7 @@
 import pytensor
 import pytest
 from gridwalk.experiments.problems.models import numpyro_model, posing
+from pytensor.compile.mode import Mode
 
 
 @pytest.fixture
@@ -9,5 +10,5 @@ def quickly(monkeypatch):
     monkeypatch.setattr(posing, "_posed", {})
     monkeypatch.setattr(numpyro_model, "_SIZES", (64,))
     monkeypatch.setattr(numpyro_model, "_FEW_SIZES", (64,))
-    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+    with pytensor.config.change_flags(mode=Mode(linker="py", optimizer=None)):
         yield

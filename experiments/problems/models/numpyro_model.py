@@ -165,20 +165,20 @@ class _Sized:
     def __init__(self, function: Batched, sizes: Sequence[int], dim: int, width: int) -> None:
         self._sizes = [size for size in sizes if size <= max(most_points(width), sizes[0])]
         self._most_padding = _NUMBERS_WORTH_A_CALL // width
-        self._function = jax.jit(jax.vmap(function))
+        self.function = jax.jit(jax.vmap(function))
         for size in self._sizes:
-            self._function(np.zeros((size, dim)))
+            self.function(np.zeros((size, dim)))
 
     def __call__(self, points: Array) -> Array:
         if len(points) in self._sizes:
-            return np.array(self._function(points))
+            return np.array(self.function(points))
         results, done = [], 0
         while done < len(points) or not results:
             size = self._size_for(len(points) - done)
             block = points[done : done + size]
             if len(block) < size:
                 block = np.concatenate([block, np.zeros((size - len(block), points.shape[1]))])
-            results.append(self._function(block))
+            results.append(self.function(block))
             done += size
         return np.concatenate(results)[: len(points)]
 

@@ -2,7 +2,7 @@
 """A PyMC model as a problem."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -14,7 +14,7 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.graph import Constant, clone_replace, graph_replace, rewrite_graph, vectorize_graph
 from pytensor.graph.rewriting.basic import in2out
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, toposort
 
 from ....methods.interface import Array
 from . import pymc_priors
@@ -125,18 +125,36 @@ class _Reading(Reading):
 
     def _batched(self, graph: Any, mode: str | None = None) -> Batched:
         points = pt.tensor("points", shape=(None, self.layout.dim), dtype="float64")
-        rows = vectorize_graph(graph, {self._theta: points})
+        graph = rewrite_graph(graph, include=("ShapeOpt", "canonicalize"))  # to constant shapes
+        rows = _vectorized(graph, {self._theta: points})
+        if rows.ndim == graph.ndim:  # it depended on a parameter's shape alone
+            rows = pt.broadcast_to(rows, (points.shape[0], *rows.shape))
         function = pytensor.function([points], rows, mode=mode, trust_input=True)
-        block = most_points(self.width)
-
-        def at(points: Array) -> Array:
-            if len(points) <= block:
-                return function(np.ascontiguousarray(points))
-            return np.concatenate([at(points[i : i + block]) for i in range(0, len(points), block)])
-
         with np.errstate(all="ignore"):
-            at(np.zeros((2, self.layout.dim)))  # Numba compiles at the first call
-        return at
+            function(np.zeros((2, self.layout.dim)))  # Numba compiles at the first call
+        return _InBlocks(function, most_points(self.width))
+
+
+class _InBlocks(NamedTuple):
+    function: Batched
+    block: int
+
+    def __call__(self, points: Array) -> Array:
+        if len(points) <= self.block:
+            return self.function(np.ascontiguousarray(points))
+        starts = range(0, len(points), self.block)
+        return np.concatenate([self(points[start : start + self.block]) for start in starts])
+
+
+def _vectorized(graph: Any, batched: dict[Any, Any]) -> Any:
+    """`vectorize_graph` alone forgets lengths, as after a split, and then refuses to broadcast."""
+    for node in toposort([graph]):
+        if inputs := {each: batched[each] for each in node.inputs if each in batched}:
+            for old, new in zip(node.outputs, vectorize_graph(node.outputs, inputs)):
+                if isinstance(new, pt.TensorVariable) and new.ndim > old.ndim:
+                    new = pt.specify_shape(new, (None, *old.type.shape))
+                batched[old] = new
+    return batched.get(graph, graph)
 
 
 def _total(terms: list[Any]) -> Any:
