@@ -74,7 +74,7 @@ def test_estimate_gives_no_evidence_for_an_improper_prior(quickly):
 def test_a_model_that_cannot_be_raced_is_named(lab, in_process):
     with pm.Model() as model:
         pm.Normal("y", pm.Poisson("k", 2), 1, observed=Y)
-    with pytest.raises(UserError, match=r"^problem\.model=counted: the model has discrete"):
+    with pytest.raises(UserError, match=r"^problem\.model=counted has discrete"):
         sweep(problem={"counted": model}, **QUICK)
 
 
