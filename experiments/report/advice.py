@@ -4,11 +4,14 @@ from collections import Counter, defaultdict
 
 import pandas as pd
 
+from ..plan.config import TUNABLE
+from ..tables.cells import label
 from .race import Race, Standing, dependable, exact_methods
 from .regions import Phrase, Setting
-from .winners import LONGEST, MOST_CLAUSES, at_budget
-from .wording import NAMES, clauses, listed, sentence
+from .winners import MOST_CLAUSES, at_budget
+from .wording import NAMES, clauses, fullest, listed, sentence
 
+_LONGEST = 200  # characters
 _CONJUGATE_PROBLEMS, _CONJUGATE_PRIORS = ("coin", "coins"), ("beta", "mixture")
 
 
@@ -26,15 +29,28 @@ def exact_choices(race: Race) -> dict[Setting, str]:
     return {setting: row["method"] for setting, row in race.records(rows, ["method"])}
 
 
+def _unbeaten(standing: Standing, among: list[str]) -> list[str]:
+    """One leader can beat another, where a third is undecided against both."""
+    leaders = standing.leaders(among)
+    return [own for own in leaders if not any(standing.beats(b, own) for b in leaders)] or leaders
+
+
+def _at_another_setting(standings: dict[str, Standing]) -> list[str]:
+    """A method that is not dependable at its closest proposal sd may be so at another."""
+    safest = next(iter(standings.values())).safest
+    ranked = sorted(safest, key=lambda method: safest[method]["error"])
+    return [f"{method} at {label(safest[method], [TUNABLE])}" for method in ranked[:1]]
+
+
 def _options(race: Race, standings: dict[str, Standing]) -> list[str]:
     """The equally good choices in one setting. The quantities may need a method each."""
     best, rows = {}, [pair for standing in standings.values() for pair in standing.rows.items()]
     unsafe = {method for method, row in rows if not dependable(row)}
     for quantity, standing in standings.items():
-        if leaders := standing.leaders([name for name in standing.rows if name not in unsafe]):
+        if leaders := _unbeaten(standing, [name for name in standing.rows if name not in unsafe]):
             best[quantity] = list(map(race.name, leaders))
     if not best:
-        return []
+        return _at_another_setting(standings)
     first, *others = best.values()
     for_all = [name for name in first if all(name in rest for rest in others)]
     if for_all and len(best) == len(NAMES):
@@ -63,32 +79,33 @@ def _fewest(options: dict[Setting, list[str]]) -> dict[str, list[Setting]]:
     return regions
 
 
-def _of_racers(race: Race, options: dict[Setting, list[str]]) -> str:
-    regions, stranded = _fewest(options), [setting for setting, own in options.items() if not own]
-
-    def told(where: Phrase) -> str:
-        parts = [name + where(served) for name, served in list(regions.items())[:MOST_CLAUSES]]
-        if rest := [setting for own in list(regions.values())[MOST_CLAUSES:] for setting in own]:
-            parts.append(f"other methods{race.space.counted(rest)}")
-        texts = [f"use {clauses(parts)}"] if parts else []
-        texts += [f"no method raced is dependable{where(stranded)}"] if stranded else []
-        return ", but ".join(texts)
-
-    full = told(race.space.described)
-    return full if len(full) <= LONGEST else told(race.space.counted)
+def _of_racers(options: dict[Setting, list[str]], where: Phrase, most: int) -> str:
+    regions = list(_fewest(options).items())
+    parts = [name + where(served) for name, served in regions[:most]]
+    if rest := [setting for _, served in regions[most:] for setting in served]:
+        parts.append(f"others for {len(rest):,}")
+    texts = [f"use {clauses(parts)}"] if parts else []
+    if stranded := [setting for setting, own in options.items() if not own]:
+        texts.append(f"no method is dependable{where(stranded)}")
+    return ", but ".join(texts)
 
 
 def what_to_use(race: Race) -> str:
     """Empty if there is neither a closed form nor a race."""
-    exact, options, parts = exact_choices(race), choices(race), []
-    everywhere = len(exact) == len(race.space.settings)
-    if exact:
-        where = " here" if everywhere else race.space.described(exact)
-        parts.append(f"use {next(iter(exact.values()))}, which is exact{where}")
+    exact, options, space = exact_choices(race), choices(race), race.space
+    everywhere = len(exact) == len(space.settings)
     if not everywhere:
         options = {setting: own for setting, own in options.items() if setting not in exact}
-    if options:
-        otherwise = ("without it" if everywhere else "elsewhere") * bool(exact)
-        condition = f"{otherwise}{at_budget(race, race.budget)}".strip()
-        parts.append(f"{condition}, " * bool(condition) + _of_racers(race, options))
-    return sentence("; ".join(parts)) if parts else ""
+
+    def told(where: Phrase, most: int) -> str:
+        parts, condition = [], at_budget(race, race.budget).strip()
+        if exact:
+            place = " here" if everywhere else where(exact)
+            parts.append(f"use {next(iter(exact.values()))}, which is exact{place}")
+            condition = f"{'without it' if everywhere else 'elsewhere'} {condition}".strip()
+        if options:
+            parts.append(f"{condition}, " * bool(condition) + _of_racers(options, where, most))
+        return space.with_one_total(sentence("; ".join(parts))) if parts else ""
+
+    forms = [(space.described, MOST_CLAUSES), (space.spanned, MOST_CLAUSES), (space.spanned, 2)]
+    return fullest((told(*form) for form in forms), _LONGEST)

@@ -8,7 +8,7 @@ import math
 from ..tables.cells import number
 from ..tables.verdicts import FEWEST_PAIRS
 from . import advice, trust, winners
-from .race import LEAST_OK, Race
+from .race import Race, seldom_doubted
 from .wording import NAMES, UNITS, listed, sentence
 
 
@@ -54,12 +54,11 @@ def _halved(race: Race, contest: winners.Contest) -> str:
 
 def _other_budgets(race: Race, contest: winners.Contest) -> str:
     """A reader must not take the winner at one budget for the winner at all."""
-    changed = set()
     for place, outcome in contest.outcomes.items():
         stated = contest.outcomes.get(place._replace(budget=race.budget), outcome)
         if stated.kind == outcome.kind == "wins" and stated != outcome:
-            changed.add(place.setting)
-    return f"; the winner depends on the budget{race.space.briefly(changed)}" if changed else ""
+            return "; winners vary with the budget"
+    return ""
 
 
 def _why_no_race(race: Race) -> str:
@@ -95,17 +94,17 @@ def _agreement(race: Race) -> str:
     """Without a truth, only the methods' own diagnostics and their agreement are left."""
     rows = race.entered[race.entered["budget"] == race.budget]
     budget = f" at budget {number(race.budget)}"
-    confident = (rows["ok"] >= LEAST_OK * rows["replicates"]).groupby(rows["method"]).all()
+    confident = seldom_doubted(rows).groupby(rows["method"]).all()
     if not confident.any():
         return f"No method passes its own diagnostics throughout{budget}, so try a larger budget."
     names = confident.index[confident]
     rows = rows[rows["method"].isin(names)]
     gaps = [
-        f"{gap:.2g} {UNITS[quantity]} on {name}"
-        for quantity, name in NAMES.items()
+        f"{gap:.2g} {UNITS[quantity]}"
+        for quantity in NAMES
         if not math.isnan(gap := rows[f"{quantity}_disagreement"].max())
     ]
-    disagreement = f", and the disagreement with the others is up to {listed(gaps)}" * bool(gaps)
+    disagreement = f", with a disagreement of up to {listed(gaps)}" * bool(gaps)
     return (
         f"The diagnostics of {listed(names, most=winners.MOST_CLAUSES)} pass{budget}"
         f"{disagreement}; that is no proof of a right answer."

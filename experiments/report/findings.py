@@ -46,4 +46,5 @@ def lead_figures(race: Race) -> list[str]:
         names += ["win_map_mean", "win_map_log_evidence"]
     if race.standings:
         names += ["error_by_n", "error_by_cell", "error_by_budget_mean", "errors"]
-    return [*names, "estimates", "posteriors", "groups"]
+    names += ["estimates", "difference"]
+    return [*names, *["priors"] * (len(race.study.bayes_factors) > 0), "posteriors", "groups"]

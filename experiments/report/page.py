@@ -3,20 +3,21 @@
 import base64
 import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import pandas as pd
 
 from ..checks import warn
 from ..store.damage import Damaged, verified
 from ..store.folder import RUNS, Store
-from ..tables.formats import markdown, readable, render
+from ..tables.formats import columns_of, markdown, render
 from ..tables.study import Tables, open_tables
 from . import setting
 from .conclusion import conclusion
 from .figures import Picture, draw_all
+from .figures.style import page_of
 from .filters import filtered
 from .findings import Block, findings, lead_figures
 from .finishing import finish
@@ -53,14 +54,13 @@ def _html_table(study: Tables, name: str) -> dict[str, Any]:
     table = compact(study, name, study.table(name))
     if name in ("verdicts", "equal_time"):  # the other order says the same
         table = table[table["method"] < table["rival"]]
-    shown = table.head(_MOST_ROWS)
-    numeric = [pd.api.types.is_numeric_dtype(shown[column]) for column in shown]
+    columns = columns_of(table.head(_MOST_ROWS))
     return {
         "name": name,
         "title": _TABLES[name],
         "total": len(table),
-        "columns": list(zip(shown.columns, numeric)),
-        "rows": readable(shown).to_numpy().tolist(),
+        "columns": columns,
+        "rows": list(zip(*(column.cells for column in columns))),
     }
 
 
@@ -77,8 +77,7 @@ def write_report(
     _name_damaged_rows(store)
     study = filtered(open_tables(store), where) if where else open_tables(store)
     race, pictures, path = Race(study), draw_all(study, figures), report_path(figures, where)
-    by_name = {picture.name: picture for picture in pictures}
-    lead = [by_name[name] for name in lead_figures(race) if name in by_name][:1]
+    lead = list(islice(_could_lead(race, pictures), 1))
     page = _Page(
         conclusion(race),
         [*_selection(figures, where), *setting.warnings(study)],
@@ -94,6 +93,13 @@ def write_report(
         store.write(str(path.with_name("findings.md")), _markdown(page))
         store.write(str(path), _html(page, study))
     return study.notice
+
+
+def _could_lead(race: Race, pictures: list[Picture]) -> Iterator[Picture]:
+    """The fittest figure first, and of its pages those with the conclusion's budget."""
+    fitting = [own for own in pictures if not own.budgets or race.budget in own.budgets]
+    for name in lead_figures(race):
+        yield from (own for own in fitting if page_of(own.name)[0] == name)
 
 
 def _selection(figures: Sequence[str] | None, where: Sequence[str]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..plan.config import COUNTS
 from ..tables.cells import swept
-from ..tables.formats import render
+from ..tables.formats import printable, render
 from ..tables.layout import WIDTH
 from ..tables.study import Tables
 from . import groups, setting, tallies, trust, winners
@@ -16,10 +16,9 @@ from .factors import bayes_factors
 from .race import Race
 from .tallies import Tally
 from .views import compact, left_out
-from .wording import some
+from .wording import lines_of, some
 
 HEIGHT = 36
-_UNBROKEN = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"  # keeps a key on one line with its value
 _MOST_ROWS = 12
 _MOST_FACTORS = 3
 _LEAST_DOUBTS = 4  # lines: why a method failed is worth more than a screen's last rows
@@ -31,10 +30,8 @@ _HIDDEN = ["unreliable", "failed", "skipped", "silent_failures", "coverage", "es
 
 
 def _wrapped(sentences: Iterable[str]) -> list[str]:
-    texts = ("".join(char if char.isprintable() else "?" for char in own) for own in sentences)
-    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-    lines = (line for text in texts for line in wrapper.wrap(text.replace(" = ", _UNBROKEN)))
-    return [line.replace(_UNBROKEN, " = ") for line in lines]
+    texts = map(printable, sentences)
+    return [line for text in texts for line in lines_of(text, WIDTH, subsequent_indent="  ")]
 
 
 def _summary(study: Tables) -> pd.DataFrame:

@@ -5,21 +5,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from ..plan.config import TUNABLE
-from ..tables.cells import ran, swept
+from ..plan.config import TRIALS, TUNABLE
+from ..tables.cells import is_axis, ran, swept
+from ..tables.given import method_specs
 from ..tables.study import Tables
 from ..tables.verdicts import FEWEST_PAIRS
 from .regions import Setting, Space
 from .wording import NAMES
 
 Row = dict[str, Any]
-LEAST_OK = (
-    0.9  # of a method's estimates, if it is to be recommended: the rest leave a user stranded
-)
+_LEAST_OK = 0.9  # of the estimates of a method to recommend: the rest leave a user stranded
 _EXACT = "gridwalk.methods.analytic.Analytic"
 
 
@@ -43,6 +43,7 @@ class Standing:
 
     rows: dict[str, Row]  # of the summary, with a tuned method at its best setting
     verdicts: dict[tuple[str, str], Row]  # by method and rival
+    safest: dict[str, Row]  # of the methods that are dependable at any setting, the closest such
 
     def beats(self, method: str, rival: str) -> bool:
         """Where both are tuned, the verdict that counts is the one with the loser at its best."""
@@ -71,13 +72,17 @@ class Standing:
         return Outcome("shared", leaders) if len(leaders) < len(self.rows) else Outcome("undecided")
 
 
+def seldom_doubted(rows: Any) -> Any:
+    """Of one row of the summary, or of each."""
+    return rows["ok"] >= _LEAST_OK * rows["replicates"]
+
+
 def dependable(row: Row) -> bool:
-    return row["ok"] >= LEAST_OK * row["replicates"] and not row["silent_failures"]
+    return seldom_doubted(row) and not row["silent_failures"]
 
 
 def exact_methods(study: Tables) -> set[str]:
-    specs = (job["config"]["methods"] for job in study.manifest["jobs"].values())
-    return {name for own in specs for name, spec in own.items() if spec["_target_"] == _EXACT}
+    return {name for name, spec in method_specs(study.manifest) if spec["_target_"] == _EXACT}
 
 
 def unbound_methods(study: Tables) -> list[str]:
@@ -161,7 +166,7 @@ class Race:
                 if verdict := tuned.get(own) or tuned.get(mirrored) or plain.get(own):
                     verdicts[method, rival] = verdict
             if rows and len(verdicts) == len(rows) * (len(rows) - 1):  # or a filter took some
-                yield place, Standing(rows, verdicts)
+                yield place, Standing(rows, verdicts, _safest(methods))
 
     @cached_property
     def methods(self) -> list[str]:
@@ -189,7 +194,11 @@ class Race:
     @cached_property
     def space(self) -> Space:
         cells = self.study.summary.drop_duplicates(self.keys)
-        return Space(self.keys, [setting for setting, _ in self.records(cells, ["cell"])])
+        settings = [setting for setting, _ in self.records(cells, ["cell"])]
+        for scale in ("dim", TRIALS):
+            if is_axis(cells, scale) and cells[scale].nunique() > 1:
+                return Space(self.keys, settings, scale, dict(zip(settings, cells[scale])))
+        return Space(self.keys, settings)
 
     @cached_property
     def duels(self) -> dict[str, Outcomes]:
@@ -201,6 +210,11 @@ class Race:
             if place in self.standings:
                 found[row["duel"]][place] = _of_duel(row)
         return dict(found)
+
+
+def _safest(methods: dict[str, dict[int, Row]]) -> dict[str, Row]:
+    safe = {method: list(filter(dependable, cells.values())) for method, cells in methods.items()}
+    return {method: min(rows, key=itemgetter("error")) for method, rows in safe.items() if rows}
 
 
 def _of_duel(row: Row) -> Outcome:

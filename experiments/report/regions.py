@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, permutations
 from typing import Any
 
@@ -10,7 +10,7 @@ from ..tables.cells import label, number
 from .wording import count, listed
 
 Setting = tuple[Any, ...]  # a value for each key, or None where the key does not apply
-Phrase = Callable[[Collection[Setting]], str]  # `Space.described` or `Space.counted`
+Phrase = Callable[[Collection[Setting]], str]  # `Space.described` or `Space.spanned`
 _Box = dict[int, set[Any]]  # the values that it allows, by the key's place in a setting
 _MOST_BOXES = 2
 _MOST_AMOUNTS, _MOST_NAMES = 5, 3
@@ -20,6 +20,8 @@ _MOST_AMOUNTS, _MOST_NAMES = 5, 3
 class Space:
     keys: list[str]
     settings: list[Setting]
+    scale: str = ""  # the key that says most about a setting's difficulty, such as dim
+    sizes: dict[Setting, float] = field(default_factory=dict)  # each setting's value of that key
 
     def name(self, setting: Setting) -> str:
         return label(dict(zip(self.keys, setting)), self.keys)
@@ -36,6 +38,19 @@ class Space:
             return f" for {len(chosen):,} of {count(total, self.noun)}"
         return {1: "", 2: f" for both {self.noun}s"}.get(total, f" for all {total:,} {self.noun}s")
 
+    def spanned(self, chosen: Collection[Setting]) -> str:
+        """Counted, with the range of the scale in which they lie. Others may lie there too."""
+        if not self.scale or len(chosen) == len(self.settings):
+            return self.counted(chosen)
+        sizes = sorted(self.sizes[setting] for setting in chosen)
+        span = " to ".join(dict.fromkeys(map(number, (sizes[0], sizes[-1]))))
+        return f"{self.counted(chosen)} ({self.scale} {span})"
+
+    def with_one_total(self, text: str) -> str:
+        """As in "a for 4 of 25 problems, and b for 3"."""
+        before, total, after = text.partition(f" of {count(len(self.settings), self.noun)}")
+        return before + total + after.replace(total, "")
+
     def described(self, chosen: Collection[Setting]) -> str:
         """It names no setting that was not chosen. If it cannot name them all, it counts them."""
         if len(chosen) == len(self.settings):
@@ -48,9 +63,7 @@ class Space:
             left -= covered
             first, *rest = (self._values(i, {own[i] for own in covered}) for i in sorted(box))
             phrases.append(first + f" with {listed(rest)}" * bool(rest))
-        if not left:
-            return f" for {' and for '.join(phrases)}"
-        return self.counted(chosen) + (f" (among them {phrases[0]})" if phrases else "")
+        return self.spanned(chosen) if left else f" for {' and for '.join(phrases)}"
 
     def briefly(self, chosen: Collection[Setting]) -> str:
         return self.described(chosen) if len(self.keys) == 1 else self.counted(chosen)

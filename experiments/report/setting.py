@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..plan.config import COUNTS, SUCCESSES, TRIALS, TUNABLE
 from ..plan.data import Counted
-from ..tables.cells import is_axis, number, swept
+from ..tables.cells import is_axis, keys_of, label, number, swept
+from ..tables.given import prior_name, shown, tunable_methods
 from ..tables.study import Tables
 from .wording import count, distinct, first_parameter, listed, sentence, where
 
@@ -50,7 +51,7 @@ def _model(study: Tables, group: str) -> str:
     """The problem or the prior, with its arguments if there is only one."""
     summary, (first, *_) = study.summary, study.manifest["jobs"].values()
     arguments = [
-        f"{name} = {_plain(value)}"
+        f"{name} = {shown(value, _MOST_LISTED)}"
         for key, value in _fixed(study).items()
         if (name := key.removeprefix(f"{group}.")) not in (key, "dim", *COUNTS)
         and value is not None
@@ -59,36 +60,30 @@ def _model(study: Tables, group: str) -> str:
     return _values(summary, group) + (f"({', '.join(arguments)})" if arguments and only else "")
 
 
-def _plain(value: Any) -> str:
-    if isinstance(value, list):
-        return (
-            f"[{', '.join(map(_plain, value[:_MOST_LISTED]))}{', …' * (len(value) > _MOST_LISTED)}]"
-        )
-    return str(value) if isinstance(value, bool | dict) else number(value)
-
-
 def _keys(study: Tables) -> Iterator[str]:
     summary, fixed, keys = study.summary, _fixed(study), swept(study.summary)
-    jobs = [job["config"] for job in study.manifest["jobs"].values()]
+    problem = next(iter(study.manifest["jobs"].values()))["config"]["problem"]
     if "case" in keys:
         yield f"problems {_values(summary, 'case')}"
     else:
         yield f"problem {_model(study, 'problem')}"
         if summary["prior"].notna().any():
             yield f"prior {_model(study, 'prior')}"
-    shown = ["dim"] * bool((summary["dim"] > 1).any())
-    shown += [] if study.manifest["data"] or "case" in keys else COUNTS
-    shown += [TUNABLE] * any(TUNABLE in spec for job in jobs for spec in job["methods"].values())
-    shown += [key for key in keys if key not in ("case", "problem", "prior", "group")]
+    stated = ["dim"] * bool((summary["dim"] > 1).any())
+    stated += [] if study.manifest["data"] or "case" in keys else COUNTS
+    stated += [TUNABLE] * bool(tunable_methods(study.manifest))
+    stated += [key for key in keys if key not in ("case", "problem", "prior", "group")]
     one_problem = summary["problem"].nunique() == 1
-    for key in dict.fromkeys([*shown, "budget"]):
+    for key in dict.fromkeys([*stated, "budget"]):
         if key in COUNTS and (of_each := fixed.get(f"problem.{key}")) and one_problem:
-            yield f"{key} = {_plain(of_each)}"
+            yield f"{key} = {shown(of_each, _MOST_LISTED)}"
         elif key in COUNTS and f"problem.{key}" in keys:  # the column has only their totals
             continue
         elif summary[key].notna().any():
             yield f"{key} = {_values(summary, key)}"
-        elif key == SUCCESSES and summary[TRIALS].notna().any() and key in jobs[0]["problem"]:
+        elif (
+            key == SUCCESSES and summary[TRIALS].notna().any() and key in problem
+        ):
             yield f"{key} drawn anew for each replicate"
 
 
@@ -96,14 +91,44 @@ def setting(study: Tables) -> Iterator[str]:
     summary = study.summary
     yield from dict.fromkeys(map(_what_was_read, study.manifest["data"].values()))
     yield sentence("; ".join(_keys(study)))
-    fewest, most = summary["replicates"].min(), summary["replicates"].max()
     keys = ", ".join(swept(summary))
     yield (
         f"{count(distinct(summary)['replicates'].sum(), 'estimate')}: "
         f"{count(summary['method'].nunique(), 'method')} in "
         f"{count(summary['cell'].nunique(), 'cell')}{keys and f' over {keys}'}, with "
-        f"{'' if fewest == most else f'{fewest:,} to '}{count(most, 'replicate')} each."
+        f"{replicates(summary)} each."
     )
+
+
+def replicates(summary: pd.DataFrame) -> str:
+    fewest, most = summary["replicates"].min(), summary["replicates"].max()
+    return f"{fewest:,} to " * bool(fewest < most) + count(most, "replicate")
+
+
+def _prior(study: Tables, name: str) -> str:
+    """With its arguments, unless they were swept."""
+    jobs = study.manifest["jobs"].values()
+    names = {prior_name(job) for job in jobs if job["settings"]["prior"] == name}
+    return names.pop() if len(names) == 1 else name
+
+
+def shared_setting(study: Tables, rows: pd.DataFrame) -> str:
+    """For a title, such as "coin, prior = beta(a = 1, b = 1), z = 11, n = 14, budget = 1,000"."""
+    first, keys = rows.iloc[0].copy(), [*keys_of(rows), "budget"]
+    same = [key for key in keys if rows[key].nunique(dropna=False) == 1 and pd.notna(first[key])]
+    idle = {"problem.dim"}
+    if tunable_methods(study.manifest).isdisjoint(rows.filter(["method", "rival"]).to_numpy().flat):
+        idle.add(TUNABLE)
+    if (rows["dim"] == 1).all():
+        idle.add("dim")
+    elif rows[SUCCESSES].notna().any():  # these are one coin's counts, or totals
+        idle |= {SUCCESSES, TRIALS}
+    if "case" in same:
+        idle.add("problem")
+    if "prior" in same:
+        first["prior"] = _prior(study, first["prior"])
+    leading = [key for key in ("case", "problem", "prior", "group", SUCCESSES) if key in same]
+    return label(first, [key for key in dict.fromkeys([*leading, *same]) if key not in idle])
 
 
 def _what_was_read(data: Counted) -> str:

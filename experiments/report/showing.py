@@ -11,14 +11,14 @@ import pandas as pd
 from ..checks import UserError
 from ..store.folder import Store
 from ..tables.cells import keys_of, label
-from ..tables.formats import columns_of, laid_out, to_csv
+from ..tables.formats import columns_of, laid_out, printable, to_csv
 from ..tables.glossary import MARKS, QUANTITY_WORDS, heading, meanings
 from ..tables.latex import latex
 from ..tables.layout import Column
 from ..tables.study import Tables, open_tables
 from .filters import column_of, conditions, matching
 from .pivot import Pivot, pivot
-from .titles import replicates, shared_setting
+from .setting import replicates, shared_setting
 from .views import NAMING, chosen, compact, left_out
 
 MAX_PRINTED = 2000
@@ -33,7 +33,7 @@ class Sheet(NamedTuple):
 
 
 def _note(text: str) -> None:
-    print("".join(char if char.isprintable() else "?" for char in text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def _setting(study: Tables, rows: pd.DataFrame) -> list[str]:

@@ -94,13 +94,13 @@ def methods(study: Tables) -> Tally:
     """How far each method can be believed, and what accuracy costs it."""
     cost = study.cost
     cost = cost[(cost["quantity"] == "log_evidence") & (cost["target_error"] == _TARGET_NATS)]
-    scored, rows = study.summary["truth"].ne("none").any(), []
+    scored, rows = set(study.summary.query("truth != 'none'")["method"]), []
     for method, total in trust.totals(study).iterrows():
         row = {"method": method, "estimates": f"{total['ran']:,}"}
         row["ok"] = share(total["ok"], total["ran"]) if total["ran"] else "skipped"
         if total["failed"]:
             row["failed"] = f"{total['failed']:,}"
-        if total["ok"] and scored:
+        if total["ok"] and method in scored:
             row["silent failures"] = f"{total['silent_failures']:,}"
         if total["with_error_bar"]:
             row["error bar holds"] = f"{total['covered'] / total['with_error_bar']:.1%}"

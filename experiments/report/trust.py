@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..tables.cells import label, swept
 from ..tables.study import Tables
-from .race import Race, dependable, unbound_methods
-from .wording import count, distinct, listed
+from .race import Race, unbound_methods
+from .wording import count, distinct, listed, sentence
 
 _MOST_REASONS = 3
 _MOST_NAMED = 3
@@ -17,7 +17,7 @@ _COUNTS = ["ok", "unreliable", "failed", "silent_failures", "with_error_bar", "c
 
 def totals(study: Tables) -> pd.DataFrame:
     """Each method's counts over the whole study, and how many of its estimates `ran`."""
-    table = distinct(study.summary).groupby("method", sort=False)[_COUNTS].sum()
+    table = distinct(study.summary).groupby("method", sort=False)[_COUNTS].sum().astype(int)
     return table.assign(ran=table["ok"] + table["unreliable"] + table["failed"])
 
 
@@ -30,7 +30,7 @@ def _counted(table: pd.DataFrame, part: str, whole: str) -> str:
     """Counts, not rates: a rate over a few estimates would claim too much."""
     methods = _most_first(table, part)
     names = (f"{own} ({table[part][own]:,} of {table[whole][own]:,})" for own in methods)
-    return listed(names, most=_MOST_NAMED + 1)
+    return listed(names, most=_MOST_NAMED)
 
 
 def _hollow_wins(race: Race) -> Iterator[str]:
@@ -39,11 +39,12 @@ def _hollow_wins(race: Race) -> Iterator[str]:
     for place, standing in race.at(race.budget, race.standings).items():
         if standing.outcome.kind == "wins":
             [method] = standing.outcome.names
-            if not dependable(row := standing.rows[method]):
-                fault = "fails silently" if row["silent_failures"] else "is too seldom “ok”"
+            if method not in standing.safest:
+                silent = standing.rows[method]["silent_failures"]
+                fault = "fails silently" if silent else "often doubts itself"
                 found[method, fault].add(place.setting)
     for method, fault in sorted(found, key=lambda own: -len(found[own]))[:1]:
-        yield f"{method}{race.space.briefly(found[method, fault])}, where it has a win but {fault}"
+        yield f"{method}{race.space.briefly(found[method, fault])}, where it wins but {fault}"
 
 
 def what_not_to_trust(race: Race) -> str:
@@ -54,10 +55,11 @@ def what_not_to_trust(race: Race) -> str:
     if len(broken):
         parts.append(f"{listed(broken, most=_MOST_NAMED)}, which always failed")
     parts += _hollow_wins(race)
+    warnings = [f"do not trust {'; nor '.join(parts)}"] if parts else []
     if silent := _counted(table, "silent_failures", "ok"):
-        parts.append(f"every “ok”, as some were far off for {silent}")
-    if parts:
-        return f"Do not trust {'; nor '.join(parts)}."
+        warnings.append(f"some “ok” estimates were far off, from {silent}")
+    if warnings:
+        return sentence("; ".join(warnings))
     scored = bool(study.summary["truth"].ne("none").any() and table["ok"].any())
     if doubted := _counted(table.assign(doubted=table["ran"] - table["ok"]), "doubted", "ran"):
         rest = "; no “ok” one was found to be far off" * scored

@@ -1,17 +1,18 @@
 """Who wins where, in sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..plan.config import TUNABLE
 from ..tables.cells import number
 from .race import Outcome, Outcomes, Race
-from .regions import Phrase, Setting, Space
-from .wording import NAMES, clauses, count, listed, sentence
+from .regions import Phrase, Setting
+from .wording import NAMES, clauses, count, fullest, listed, sentence
 
-LONGEST = 330  # characters; a longer list of who wins where is no longer read
 MOST_CLAUSES = 4
+_LONGEST = 120  # characters; a longer list of who wins where is no longer read
+_MOST_WINNERS = 3  # where only the winners are told
 _MOST_NAMES = 4
 _MOSTLY = 0.8  # where the quantities agree in this share of the settings, they are told as one
 
@@ -23,13 +24,16 @@ class Contest(NamedTuple):
     duel: str = ""
 
 
+def _too_few(race: Race) -> list[str]:
+    return [method for method in race.entered["method"].unique() if method not in race.methods]
+
+
 def of_methods(race: Race) -> Contest:
     names = list(map(race.name, race.methods))
     who = listed(names) if len(names) <= _MOST_NAMES else count(len(names), "method")
     title = f"{'between' if len(names) == 2 else 'among'} {who}"
-    notes = ["proposal sds tuned"] if race.tuned and len(names) > _MOST_NAMES else []
-    if left_out := race.entered["method"].nunique() - len(names):
-        notes.append(f"{left_out:,} more had too few scored replicates")
+    notes = [f"of {len(names) + len(_too_few(race)):,} run"] if _too_few(race) else []
+    notes += ["proposal sds tuned"] if race.tuned and len(names) > _MOST_NAMES else []
     return Contest(title + f" ({'; '.join(notes)})" * bool(notes), race.outcomes, len(names) == 2)
 
 
@@ -58,48 +62,68 @@ def phrase(outcome: Outcome, two_sided: bool) -> str:
     }[outcome.kind]
 
 
-def _wordings(outcomes: Outcomes, space: Space, two_sided: bool) -> Iterator[str]:
-    """From the fullest to the shortest."""
+class _Told(NamedTuple):
+    """One quantity's outcomes, or those on which all of the quantities agree."""
+
+    quantities: str
+    regions: dict[Outcome, list[Setting]]  # the largest first
+    raced: set[Setting]
+
+
+def _told(quantities: str, own: dict[Setting, Outcome], raced: set[Setting]) -> _Told:
+    regions = defaultdict(list)
+    for setting, outcome in own.items():
+        regions[outcome].append(setting)
+    return _Told(quantities, dict(sorted(regions.items(), key=lambda pair: -len(pair[1]))), raced)
+
+
+def _tellings(outcomes: Outcomes) -> list[list[_Told]]:
+    """The quantities apart, together, or either way; the better way first."""
     results: dict[str, dict[Setting, Outcome]] = defaultdict(dict)
     for place, outcome in outcomes.items():
         results[place.quantity][place.setting] = outcome
     first, *others = results.values()
     agreed = {s: own for s, own in first.items() if all(rest.get(s) == own for rest in others)}
     settings = {place.setting for place in outcomes}
+    apart = [_told(NAMES[name], own, set(own)) for name, own in results.items()]
+    together = [_told(listed(NAMES[name] for name in results), agreed, settings)]
+    if len(agreed) >= _MOSTLY * len(settings):
+        return [together]
+    return [apart, together] if 2 * len(agreed) > len(settings) else [apart]
 
-    def told(
-        quantities: str, own: dict[Setting, Outcome], raced: Iterable[Setting], where: Phrase
-    ) -> str:
-        regions = defaultdict(list)
-        for setting, outcome in own.items():
-            regions[outcome].append(setting)
-        shown = sorted(regions, key=lambda outcome: -len(regions[outcome]))[:MOST_CLAUSES]
-        shown.sort(key=lambda outcome: outcome.kind != "wins")
-        parts = [(phrase(outcome, two_sided), where(regions[outcome])) for outcome in shown]
-        if mixed := [setting for setting in raced if own.get(setting) not in shown]:
-            others = f" for {count(len(mixed), f'other {space.noun}')}"
-            parts.append(("the results are mixed", where(mixed) if len(mixed) == 1 else others))
-        if len(parts) == 1:
-            return f" on {quantities}".join(parts[0])
-        return f"on {quantities}, {clauses(list(map(''.join, parts)))}"
 
-    def apart(where: Phrase) -> str:
-        return "; ".join(told(NAMES[name], own, own, where) for name, own in results.items())
-
-    def together(where: Phrase) -> str:
-        return told(listed(NAMES[name] for name in results), agreed, settings, where)
-
-    agreement = len(agreed) / len(settings)
-    forms = (
-        [together] if agreement >= _MOSTLY else [apart, together] if agreement > 0.5 else [apart]
-    )
-    return (form(where) for where in (space.described, space.counted) for form in forms)
+def _clause(told: _Told, where: Phrase, two_sided: bool, whole: bool) -> str:
+    """Unless it is `whole`, it has only the winners, and any outcome that is commoner than they."""
+    ranked = list(told.regions)
+    wins = [outcome for outcome in ranked if outcome.kind == "wins"]
+    commoner = ranked[: ranked.index(wins[0])] if wins else ranked
+    shown = ranked[:MOST_CLAUSES] if whole else [*commoner, *wins][:_MOST_WINNERS]
+    shown.sort(key=lambda outcome: outcome.kind != "wins")
+    parts = [
+        (own.names[0] if i and own.kind == "wins" else phrase(own, two_sided), told.regions[own])
+        for i, own in enumerate(shown)
+    ]
+    if whole and (mixed := told.raced.difference(*(region for _, region in parts))):
+        parts.append(("the results are mixed", list(mixed)))
+    if len(parts) == 1:
+        [(result, region)] = parts
+        return f"{result} on {told.quantities}{where(region)}"
+    return f"on {told.quantities}, {clauses([result + where(region) for result, region in parts])}"
 
 
 def who_wins(race: Race, contest: Contest, budget: int) -> str:
-    outcomes = race.at(budget, contest.outcomes)
-    wordings = list(_wordings(outcomes, race.space, contest.two_sided))
-    return next((text for text in wordings if len(text) <= LONGEST), wordings[-1])
+    tellings, space = _tellings(race.at(budget, contest.outcomes)), race.space
+    details = (space.described, True), (space.described, False), (space.spanned, False)
+    wordings = (
+        "; ".join(_clause(told, where, contest.two_sided, whole) for told in telling)
+        for where, whole in (
+            (space.described, True),
+            (space.described, False),
+            (space.spanned, False),
+        )
+        for telling in tellings
+    )
+    return fullest(map(space.with_one_total, wordings), _LONGEST)
 
 
 def at_budget(race: Race, budget: int) -> str:
@@ -111,6 +135,8 @@ def at_budget(race: Race, budget: int) -> str:
 def elsewhere(race: Race) -> Iterator[str]:
     """What the conclusion leaves out: other budgets and duels, and untuned proposal sds."""
     main = main_contest(race)
+    if race.methods and (names := _too_few(race)):
+        yield f"Left out, with too few scored replicates for a verdict: {listed(names)}."
     budgets = defaultdict(list)
     for budget in race.budgets:
         if budget != race.budget and race.at(budget, main.outcomes):

@@ -1,5 +1,7 @@
 """Phrases and selections that several kinds of finding share."""
 
+import re
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +12,10 @@ from ..tables.study import Tables
 
 NAMES = {"mean": "the posterior mean", "log_evidence": "log p(D)"}
 UNITS = {"mean": "posterior sds", "log_evidence": "nats"}
-_SYMBOLS = {"theta": "θ", "theta[0]": "θ₁", "omega": "ω", "alpha": "α"}
+_GREEK = {"theta": "θ", "omega": "ω", "alpha": "α", "beta": "β", "mu": "μ", "tau": "τ"}
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_OF_COINS = ("coin", "coins", "hierarchical")
+_GLUE = "\N{NO-BREAK SPACE}"
 _MOST = 12  # sentences of one kind; the tables have the rest
 
 
@@ -34,6 +39,19 @@ def clauses(parts: list[str]) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
+
+
+def fullest(wordings: Iterable[str], longest: int) -> str:
+    """The first that is short enough to be read, or else the shortest."""
+    wordings = list(wordings)
+    return next((text for text in wordings if len(text) <= longest), min(wordings, key=len))
+
+
+def lines_of(text: str, width: int, **options: Any) -> list[str]:
+    """No line ends within a setting such as "n = 14", or within a short pair of brackets."""
+    glued = re.sub(r"\(.{,24}?\)| = ", lambda part: part[0].replace(" ", _GLUE), text)
+    lines = textwrap.wrap(glued, width, break_on_hyphens=False, **options)
+    return [line.replace(_GLUE, " ") for line in lines]
 
 
 def share(part: float, whole: float) -> str:
@@ -64,7 +82,21 @@ def distinct(summary: pd.DataFrame) -> pd.DataFrame:
     return fullest_first.drop_duplicates(["task", "group"]).sort_index()
 
 
+def coin_index(row: Any, parameter: str) -> int | None:
+    match = re.fullmatch(r"theta\[(\d+)\]", parameter)
+    return int(match[1]) if match and row["problem"] in _OF_COINS else None
+
+
+def symbol(row: Any, parameter: str) -> str:
+    """θ₂ for theta[1], since coins count from one. Other models' elements keep their index."""
+    if not parameter:
+        return "θ" if row["dim"] == 1 else "the first parameter"
+    if (index := coin_index(row, parameter)) is not None:
+        return "θ" + str(index + 1).translate(_SUBSCRIPTS)
+    name, bracket, rest = parameter.partition("[")
+    return _GREEK.get(name, name) + bracket + rest
+
+
 def first_parameter(study: Tables, row: Any) -> str:
     names = study.parameters.loc[study.parameters["cell"] == row["cell"], "parameter"].dropna()
-    name = names.iloc[0] if len(names) else "θ" if row["dim"] == 1 else "the first parameter"
-    return _SYMBOLS.get(name, name)
+    return symbol(row, next(iter(names), ""))

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..plan.config import COUNTS, SUCCESSES, TRIALS
+from ..plan.config import COUNTS, TRIALS
 
 _FIRST = ("case", "group", "data.file", "problem", "prior", TRIALS, "dim")
 
@@ -43,11 +43,6 @@ def swept(table: pd.DataFrame) -> list[str]:
         if kinds([*causes, key]) > kinds(causes) and not owned:
             chosen.append(key)
     return chosen
-
-
-def with_given_data(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of cells whose counts were given, and not drawn for each replicate."""
-    return table[table[SUCCESSES].notna()]
 
 
 def is_axis(table: pd.DataFrame, key: str) -> bool:

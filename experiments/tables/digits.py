@@ -31,7 +31,12 @@ def to_place(value: float, place: int) -> str:
     value = round(value, -place) + 0.0  # the sum has no negative zero
     if value == 0 or -3 <= _place(value) < 5 or (value * value >= 1 and place <= 0):
         return f"{value:,.{max(0, -place)}f}"
-    mantissa, exponent = f"{value:.{_place(value) - place}e}".split("e")
+    return as_power(value, _place(value) - place)
+
+
+def as_power(value: float, decimals: int = 0) -> str:
+    """2.1e-4, with no padding or plus sign in the exponent."""
+    mantissa, exponent = f"{value:.{decimals}e}".split("e")
     return f"{mantissa}e{int(exponent)}"
 
 

@@ -56,13 +56,18 @@ def read_csv(content: bytes, text_keys: list[str]) -> pd.DataFrame:
     table = pd.read_csv(
         io.BytesIO(content),
         dtype=dict.fromkeys([*_TEXT, "note", "parameter", *text_keys], "str")
-        | dict.fromkeys(COUNTS, "Int64"),
+        | dict.fromkeys([*COUNTS, "silent_failures"], "Int64"),
         keep_default_na=False,  # a group may be called NA
         na_values=[""],
     )
     for name in [name for name in table if table[name].dtype == "str"]:
         table[name] = table[name].str.removeprefix("'")
     return table
+
+
+def printable(text: str) -> str:
+    """A user's name cannot steer the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +79,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
         if pd.isna(value):
             return ""
         if isinstance(value, str | bool | Uncertain):
-            return "".join(c if c.isprintable() else "?" for c in " ".join(str(value).split()))
+            return printable(" ".join(str(value).split()))
         if name in exact or name.endswith(TUNABLE):
             return number(value) if abs(value) < 1e15 else f"{value:g}"
         return statistic(name, value)

@@ -1,7 +1,9 @@
 """What was set for a result, as the manifest recorded it: the coins' counts and their prior."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..plan.config import TUNABLE
 from ..plan.counts import checked_counts, counts_coins
 from ..store.manifest import Entry, Manifest
 from .cells import number
@@ -20,6 +22,16 @@ class Coin(NamedTuple):
 def jobs_by_task(manifest: Manifest) -> dict[str, Entry]:
     """Jobs that share a task have the same problem, and the same settings of its method."""
     return {task: job for job in manifest["jobs"].values() for task, _, _ in job["tasks"]}
+
+
+def method_specs(manifest: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each method's name and config, once for each job."""
+    for job in manifest["jobs"].values():
+        yield from job["config"]["methods"].items()
+
+
+def tunable_methods(manifest: Manifest) -> set[str]:
+    return {name for name, spec in method_specs(manifest) if TUNABLE in spec}
 
 
 def given_coins(job: Entry, manifest: Manifest) -> list[Coin]:
@@ -50,7 +62,9 @@ def prior_name(job: Entry) -> str:
     return f"{job['settings']['prior']}({arguments})".removesuffix("()")
 
 
-def shown(setting: Any) -> str:
+def shown(setting: Any, most: int | None = None) -> str:
+    """A list stops after `most` items."""
     if isinstance(setting, list):
-        return f"[{', '.join(map(shown, setting))}]"
+        items = [shown(item, most) for item in setting[:most]]
+        return f"[{', '.join(items)}{', …' * (len(items) < len(setting))}]"
     return number(setting) if type(setting) in (int, float) else str(setting)

@@ -15,6 +15,7 @@ from ..store.manifest import Manifest
 from ..store.pieces import Piece
 from . import formats
 from .cells import keys_of
+from .given import tunable_methods
 
 
 def _table(name: str) -> "cached_property[pd.DataFrame]":
@@ -78,12 +79,7 @@ def from_rows(store: Store, pieces: Sequence[Piece]) -> Tables:
     runs, cells = layout.lay_out(stored, planned, extra)
     if runs.empty:
         raise UserError(f"{store.name} is partial: no estimate has finished yet")
-    tunable = {
-        name
-        for job in manifest["jobs"].values()
-        for name, spec in job["config"]["methods"].items()
-        if TUNABLE in spec and f"methods.{name}.{TUNABLE}" not in extra
-    }
+    tunable = {own for own in tunable_methods(manifest) if f"methods.{own}.{TUNABLE}" not in extra}
     from_file = all(job["data"] for job in manifest["jobs"].values())
     compared = cache(lambda: differences.comparisons(runs, manifest))
     recipes = {

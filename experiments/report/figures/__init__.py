@@ -1,12 +1,14 @@
 """The figures of a study. They follow whatever was swept, and read only its tables."""
 
+import gc
+import importlib
 import io
 import multiprocessing
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -17,14 +19,15 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ...checks import UserError, warn
 from ...tables.study import Tables
-from . import curves, dots, estimates, frontier, maps, mixing, posteriors, scorecard
+from . import curves, dots, estimates, frontier, groups, maps, mixing, posteriors, scorecard
 from .style import THEME, Drawing, Figure, page_of
 
 DPI = 150
 MOST_PAGES = 30  # of a figure that was not asked for by name: each takes a second or two
+_FEW = 4  # figures: a study of one cell has no more, and none of them is a heat map
 _KINDS = (
     *(frontier.frontier, scorecard.scorecards),
-    *posteriors.KINDS,
+    *(posteriors.posteriors, groups.groups),
     *(estimates.estimates, maps.win_maps, maps.round_robin),
     *(dots.errors, dots.error_by_name, curves.error_by_amount),
     *(partial(curves.error_by_cost, x=x) for x in ("budget", "seconds")),
@@ -37,6 +40,7 @@ class Picture(NamedTuple):
     caption: str
     width: int  # in CSS pixels
     files: dict[str, bytes]
+    budgets: Collection[int]
 
 
 @contextmanager
@@ -50,10 +54,6 @@ def drawings(study: Tables) -> dict[str, Drawing]:
     """The figures that apply to a study, by name, and not yet drawn."""
     with _themed():
         return {drawing.name: drawing for kind in _KINDS for drawing in kind(study)}
-
-
-def _figure(drawing: Drawing) -> Figure:
-    return drawing.figure if isinstance(drawing.figure, Figure) else drawing.figure()
 
 
 def _picked(found: dict[str, Drawing], names: Sequence[str]) -> list[Drawing]:
@@ -74,20 +74,21 @@ def _unasked(found: dict[str, Drawing]) -> list[Drawing]:
 
 def draw(study: Tables, name: str) -> Figure:
     with _themed():
-        figure = _figure(_picked(drawings(study), [name])[0])
+        figure = _picked(drawings(study), [name])[0].figure()
         figure.draw_without_rendering()  # ticks are made now, and so take the theme
     return figure
 
 
 def _picture(drawing: Drawing) -> Picture:
     with _themed():
-        figure, png, pdf = _figure(drawing), io.BytesIO(), io.BytesIO()
+        figure, png, pdf = drawing.figure(), io.BytesIO(), io.BytesIO()
         ConstrainedLayoutEngine().execute(figure)  # once: each savefig would do it, and draw, again
         figure.set_layout_engine(None)
         figure.savefig(png, format="png", dpi=DPI)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     files = {"png": png.getvalue(), "pdf": pdf.getvalue()}
-    return Picture(drawing.name, drawing.caption, round(100 * figure.get_figwidth()), files)
+    width = round(100 * figure.get_figwidth())
+    return Picture(drawing.name, drawing.caption, width, files, drawing.budgets)
 
 
 _forked: list[Drawing] = []  # in a drawing process, which inherits them and needs no copy
@@ -95,6 +96,7 @@ _forked: list[Drawing] = []  # in a drawing process, which inherits them and nee
 
 def _adopt(chosen: list[Drawing]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # or each collection would visit, and so copy, all that was inherited
     _forked.extend(chosen)
 
 
@@ -109,5 +111,7 @@ def draw_all(study: Tables, names: Sequence[str] | None = None) -> list[Picture]
     # Without fork, a new process spends its gain on imports. Beside threads, fork can hang.
     if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
         return list(map(_picture, chosen))
+    if len(chosen) > _FEW:
+        importlib.import_module("seaborn")  # once, and not in each process
     with multiprocessing.get_context("fork").Pool(processes, _adopt, [chosen]) as pool:
         return list(pool.imap(_picture_in_fork, range(len(chosen))))

@@ -33,6 +33,7 @@ from .style import (
     Figure,
     axis_label,
     entitle,
+    faceted,
     facets,
     has_many_groups,
     legend,
@@ -122,7 +123,7 @@ def error_by_amount(study: Tables) -> Iterator[Drawing]:
     parts = facets(table.sort_values([*rest, "budget"], kind="stable"), [*rest, "budget"])
     name = "error_by_n" if x == TRIALS else "error_by_cell"
     columns = 3 if table["budget"].nunique() == 3 else 4  # a page starts with the first budget
-    yield from paged(name, caption + FLOOR_CAPTION + _FANNED, parts, draw, columns)
+    yield from faceted(name, caption + FLOOR_CAPTION + _FANNED, parts, draw, columns)
 
 
 def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:

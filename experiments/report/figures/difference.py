@@ -9,12 +9,10 @@ from ...tables.given import prior_name
 from ...tables.study import Tables
 from ..groups import chance, distinct_comparisons, factor
 from .densities import draw_curve, draw_interval, height, set_span, summary_lines, union, write
-from .sketched import Setting, settings
-from .style import Drawing, Figure, paged, short
-from .titles import folded
+from .sketched import Setting
+from .style import AMBER, BLUE, GREEN, Drawing, Figure, folded, paged, short
 
-_RATES = {"first": ("θ₁", "#0173b2"), "second": ("θ₂", "#de8f05")}
-_DIFFERENCE = "#029e73"
+_RATES = {"first": ("θ₁", BLUE), "second": ("θ₂", AMBER)}
 
 
 def _draw_rates(ax: Any, row: Any, setting: Setting) -> None:
@@ -32,11 +30,9 @@ def _draw_rates(ax: Any, row: Any, setting: Setting) -> None:
 
 def _draw_difference(ax: Any, row: Any, setting: Setting) -> None:
     curve = setting.curves["difference", ""]
-    draw_curve(ax, curve, _DIFFERENCE)
+    draw_curve(ax, curve, GREEN)
     low, high = curve.span
-    near = (
-        low - (high - low) < 0 < high + (high - low)
-    )  # zero is worth a wider range, if it is near
+    near = 2 * low - high < 0 < 2 * high - low  # then zero is worth a wider range
     set_span(ax, *union([curve.span, (0, 0) if near else curve.span]))
     ax.axvline(0, ymax=0.64, color="black", linestyle="--", linewidth=0.8)
     draw_interval(ax, row["hdi_low"], row["mean"], row["hdi_high"])
@@ -56,11 +52,11 @@ def _figure(page: Sequence[tuple[Any, Setting]]) -> Figure:
     return figure
 
 
-def differences(study: Tables) -> Iterator[Drawing]:
+def differences(study: Tables, settings: list[Setting]) -> Iterator[Drawing]:
     table, _ = distinct_comparisons(study)
     if table.empty:
         return
-    drawn = {own.row["cell"]: own for own in settings(study) if ("difference", "") in own.curves}
+    drawn = {own.row["cell"]: own for own in settings if ("difference", "") in own.curves}
     found = [(row, drawn[row["cell"]]) for row in table.to_dict("records") if row["cell"] in drawn]
     caption = (
         "The exact posterior of each group's rate, and of their difference. The black bar is the "

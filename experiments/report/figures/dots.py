@@ -27,11 +27,11 @@ from .style import (
     by_budget,
     chunks,
     entitle,
+    faceted,
     facets,
     legend,
     log_axis,
     looks,
-    paged,
     panels,
     short,
 )
@@ -69,7 +69,7 @@ def errors(study: Tables) -> Iterator[Drawing]:
         entitle(figure, "Each method's error", study, table)
         return figure
 
-    yield from paged("errors", _CAPTION, by_budget(table), draw, most=6)
+    yield from faceted("errors", _CAPTION, by_budget(table), draw, most=6)
 
 
 def _dots(ax: Any, part: pd.DataFrame, quantity: str, methods: list[str], study: Tables) -> None:
@@ -115,4 +115,4 @@ def error_by_name(study: Tables) -> Iterator[Drawing]:
         for cells in runs_of_cells
         if len(rows := part[part["cell"].isin(cells)])
     ]
-    yield from paged("error_by_cell", _CAPTION, parts, draw, max(1, int(PAGE_WIDTH / width)))
+    yield from faceted("error_by_cell", _CAPTION, parts, draw, max(1, int(PAGE_WIDTH / width)))

@@ -18,11 +18,11 @@ from .style import (
     Facet,
     Figure,
     entitle,
+    faceted,
     facets,
     legend,
     log_axis,
     looks,
-    paged,
     panels,
     short,
 )
@@ -113,4 +113,4 @@ def estimates(study: Tables) -> Iterator[Drawing]:
         return figure
 
     keys = swept(study.summary) + ["budget"] * (table["budget"].nunique() > 1)
-    yield from paged("estimates", _CAPTION, facets(table, keys), draw, most=4)
+    yield from faceted("estimates", _CAPTION, facets(table, keys), draw, most=4)

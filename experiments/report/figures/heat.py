@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 
@@ -13,6 +12,11 @@ from .style import MOST_TICKS, Figure, short
 
 
 def heatmap(ax: Any, values: pd.DataFrame, text: Any, colours: Any) -> None:
+    """`colours` is a colour map, or its name."""
+    import seaborn as sns  # slow to load
+
+    colours = sns.color_palette(colours, as_cmap=True) if isinstance(colours, str) else colours
+    numbers = values.to_numpy(float)
     small = max(values.shape) <= MOST_TICKS
     sns.heatmap(
         values.astype(float),
@@ -32,8 +36,8 @@ def heatmap(ax: Any, values: pd.DataFrame, text: Any, colours: Any) -> None:
         style = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axis.set_ticks(np.arange(len(names))[::step] + 0.5, labels, **style)
     ax.set(xlabel="", ylabel="")
-    for i, j in np.argwhere(values.notna().to_numpy()) if small else []:
-        dark = sum(colours(float(values.to_numpy()[i, j]))[:3]) < 1.5
+    for i, j in np.argwhere(~np.isnan(numbers)) if small else []:
+        dark = sum(colours(numbers[i, j])[:3]) < 1.5
         style = {"ha": "center", "va": "center", "size": 7.5, "in_layout": False}
         ax.text(j + 0.5, i + 0.5, text[i, j], color="white" if dark else "black", **style)
 
@@ -70,7 +74,7 @@ def win_bar(figure: Figure, axes: list[Any], winner: str) -> None:
 
 def percentages(ax: Any, shares: pd.DataFrame, palette: str) -> None:
     text = shares.map(lambda share: f"{100 * share:.0f}").to_numpy()
-    heatmap(ax, shares, text, sns.color_palette(palette, as_cmap=True))
+    heatmap(ax, shares, text, palette)
 
 
 def win_texts(verdicts: pd.DataFrame) -> pd.Series:

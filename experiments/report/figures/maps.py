@@ -19,6 +19,7 @@ from .style import (
     axis_label,
     by_budget,
     entitle,
+    faceted,
     facets,
     has_many_groups,
     looks,
@@ -75,7 +76,7 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
             "A blank cell has no verdict."
         )
         parts = facets(table.assign(text=win_texts(table)), rest)
-        yield from paged(f"win_map_{quantity}", caption, parts, partial(draw, name))
+        yield from faceted(f"win_map_{quantity}", caption, parts, partial(draw, name))
 
 
 def round_robin(study: Tables) -> Iterator[Drawing]:

@@ -1,6 +1,6 @@
 """Several parameters: a marginal for each against the truth, and the draws of each pair."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -11,9 +11,9 @@ from matplotlib.patches import Patch, Rectangle
 
 from ...tables.study import Tables
 from .densities import TRACES, columns_for, height, set_span, summary_lines, trace_rows, union
-from .sketched import Setting, Sketched, settings
-from .style import Drawing, Figure, legend, looks, short
-from .titles import described, heading, set_heading, symbol
+from .sketched import Setting, Sketched
+from .style import Drawing, Figure, legend, looks, page_name, set_heading, short
+from .titles import described, heading, symbol
 
 _TRUE_HDI = {"color": "#fdf3d3", "linewidth": 0, "zorder": 0}
 _TRUE_MEAN = {"color": "black", "linestyle": "--", "linewidth": 0.8}
@@ -150,14 +150,9 @@ def _pairs(study: Tables, setting: Setting) -> Figure:
     return figure
 
 
-def _in_full(study: Tables) -> tuple[list[Setting], bool]:
-    """Each cell with several parameters, at its largest budget, and whether it is the only cell."""
-    by_cell = {setting.row["cell"]: setting for setting in settings(study) if setting.estimates}
-    return [own for own in by_cell.values() if len(own.parameters) > 1], len(by_cell) == 1
-
-
-def _named(name: str, found: Sequence[Setting]) -> Iterator[tuple[str, Setting]]:
-    return ((name if i == 1 else f"{name}_page{i}", own) for i, own in enumerate(found, start=1))
+def _by_cell(settings: list[Setting]) -> list[Setting]:
+    """Each cell at its largest budget."""
+    return list({own.row["cell"]: own for own in settings if own.estimates}.values())
 
 
 def _left_out(setting: Setting, shown: int) -> str:
@@ -165,9 +160,10 @@ def _left_out(setting: Setting, shown: int) -> str:
     return f" The first {shown} of {dim:,} parameters are shown." * bool(shown < dim)
 
 
-def marginals(study: Tables) -> Iterator[Drawing]:
-    found, alone = _in_full(study)
-    for name, setting in _named("posteriors" if alone else "marginals", found):
+def marginals(study: Tables, settings: list[Setting]) -> Iterator[Drawing]:
+    cells = _by_cell(settings)
+    name = "posteriors" if len(cells) == 1 else "marginals"
+    for page, setting in enumerate((own for own in cells if len(own.parameters) > 1), 1):
         caption = (
             "Each method's marginal posterior of each parameter in the first replicate, against "
             "whatever is known of the truth. An unreliable estimate is dotted, and may run off the "
@@ -175,16 +171,16 @@ def marginals(study: Tables) -> Iterator[Drawing]:
         )
         if setting.chains:
             caption += f"{TRACES} They follow {symbol(setting, setting.parameters[0])}."
-        yield Drawing(name, caption, partial(_marginals, study, setting))
+        yield Drawing(page_name(name, page), caption, partial(_marginals, study, setting))
 
 
-def pair_plots(study: Tables) -> Iterator[Drawing]:
-    found = [one for one in _in_full(study)[0] if any(own.pairs for own in one.estimates)]
-    for name, setting in _named("pairs", found):
+def pair_plots(study: Tables, settings: list[Setting]) -> Iterator[Drawing]:
+    found = [cell for cell in _by_cell(settings) if any(own.pairs for own in cell.estimates)]
+    for page, setting in enumerate(found, 1):
         shown = max(len(own.pairs) for own in setting.estimates)
         caption = (
             "Some draws of each method that has any, in the first replicate. Those of an "
             "unreliable estimate are crosses. The box spans each parameter's own HDI, where that "
             f"is known.{_left_out(setting, shown)}"
         )
-        yield Drawing(name, caption, partial(_pairs, study, setting))
+        yield Drawing(page_name("pairs", page), caption, partial(_pairs, study, setting))

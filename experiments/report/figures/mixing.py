@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
 from ...plan.config import TUNABLE
 from ...tables.cells import number, swept
+from ...tables.given import tunable_methods
 from ...tables.study import Tables
-from ..titles import tunable_methods
 from .points import OVER_GROUPS, hollow_if_any, median_group, points
 from .style import (
     Drawing,
@@ -35,7 +36,8 @@ _LABELS = {"acceptance": "acceptance\n(share of proposals)", "ess": "ESS (draws)
 
 def mixing(study: Tables) -> Iterator[Drawing]:
     keys, table = swept(study.summary), study.summary.dropna(subset="acceptance")
-    table = table[table["method"].isin(tunable_methods(study))].sort_values(TUNABLE, kind="stable")
+    table = table[table["method"].isin(tunable_methods(study.manifest))]
+    table = table.sort_values(TUNABLE, kind="stable")
     if TUNABLE not in keys or table.empty:
         return
     methods = list(table["method"].unique())
@@ -46,11 +48,12 @@ def mixing(study: Tables) -> Iterator[Drawing]:
         table = median_group(table, [*others, TUNABLE], list(_LABELS))
         caption += OVER_GROUPS
     colour = looks(study.summary)[methods[0]][0]
+    blend = LinearSegmentedColormap.from_list("shades", ["#eeeeee", colour, "#000000"])
 
     def draw(page: Sequence[Sequence[Facet]]) -> Figure:
         [lines] = page
         rows = pd.concat([line for _, line in lines])
-        shades = sns.blend_palette(["#eeeeee", colour, "#000000"], len(lines) + 2)[1:-1]
+        shades = [tuple(own) for own in blend(np.linspace(0, 1, len(lines) + 2)[1:-1])]
         budgets = sorted(rows["budget"].unique(), reverse=True)
         height = 2.8 if len(budgets) == 1 else 2.1
         figure, axes = panels(2 * len(budgets), 2, (3.9, height), sharex=True)

@@ -1,12 +1,8 @@
-"""The posteriors themselves: by method, by setting, or each group's in a row."""
+"""The posteriors themselves: by method or by setting."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import pandas as pd
-import seaborn as sns
-
-from ...tables.cells import keys_of, label, number
 from ...tables.study import Tables
 from .densities import (
     MARKS,
@@ -21,11 +17,10 @@ from .densities import (
 from .difference import differences
 from .marginals import marginals, pair_plots
 from .priors import priors
-from .sketched import Setting, Sketched, settings
-from .style import Drawing, Figure, legend, looks, paged, panels, short
-from .titles import column_titles, heading, method_name, set_heading, symbol
+from .sketched import Setting, Sketched, read_settings
+from .style import Drawing, Figure, looks, paged, set_heading, short
+from .titles import column_titles, heading, method_name, symbol
 
-MOST_NAMED_GROUPS = 40
 Column = tuple[Setting, Sketched]
 
 
@@ -86,8 +81,8 @@ def _by_method(found: list[Setting]) -> list[list[Column]]:
     return sorted(approximate or varied, key=lambda columns: columns[0][1].trace is None)
 
 
-def side_by_side(study: Tables) -> Iterator[Drawing]:
-    found = [setting for setting in settings(study) if setting.estimates]
+def _side_by_side(study: Tables, settings: list[Setting]) -> Iterator[Drawing]:
+    found = [setting for setting in settings if setting.estimates]
     one_cell = len({setting.row["cell"] for setting in found}) == 1
     if one_cell and len(found[-1].parameters) == 1:
         traces = TRACES * bool(found[-1].chains)
@@ -100,41 +95,8 @@ def side_by_side(study: Tables) -> Iterator[Drawing]:
     yield from paged(name, caption, pages, partial(_of_settings, study), most=1)
 
 
-def by_group(study: Tables) -> Iterator[Drawing]:
-    summary, style = study.summary, looks(study.summary)
-    if summary["group"].nunique() < 2:
-        return
-    held = [key for key in keys_of(summary) if key not in ("group", "n", "z")]
-    setting = summary.groupby(held, dropna=False, sort=False).ngroup()
-    table = summary[(setting == 0) & (summary["budget"] == summary["budget"].max())]
-    exact = table.drop_duplicates("group").sort_values("true_mean", kind="stable")
-    rank, named = pd.Series(range(len(exact)), exact["group"]), len(exact) <= MOST_NAMED_GROUPS
-    figure, [ax] = panels(1, 1, (6, 1.2 + 0.19 * min(len(exact), MOST_NAMED_GROUPS)))
-    thickness = 6 if named else max(0.5, 400 / len(exact))
-    ax.hlines(
-        rank, exact["true_hdi_low"], exact["true_hdi_high"], color="0.82", lw=thickness, zorder=0
-    )
-    table = table.dropna(subset="mean")
-    for i, (method, rows) in enumerate(table.groupby("method", sort=False)):
-        colour, marker = style[str(method)]
-        y = rows["group"].map(rank) + 0.2 * (i - (table["method"].nunique() - 1) / 2) * named
-        size = 24 if named else 5
-        sns.scatterplot(x=rows["mean"], y=y, color=colour, marker=marker, s=size, lw=0, ax=ax)
-    if named:
-        counts = zip(exact["group"], exact["z"], exact["n"])
-        ax.set_yticks(rank, [f"{short(g)} ({number(z)} of {number(n)})" for g, z, n in counts])
-        ax.set_ylim(-0.7, len(exact) - 0.3)
-    ax.set(
-        xlabel="θ (probability of success)", ylabel="group" if named else "groups (rank by mean)"
-    )
-    legend(figure, table["method"].unique(), style)
-    varied = [key for key in held if summary[key].nunique(dropna=False) > 1]
-    setting = label(exact.iloc[0], [*varied, "budget"])
-    caption = (
-        "Each group's exact 95% HDI (grey), and each method's posterior mean (the median over "
-        f"replicates), at {setting}."
-    )
-    yield Drawing("groups", caption, figure)
-
-
-KINDS = (differences, priors, side_by_side, marginals, pair_plots, by_group)
+def posteriors(study: Tables) -> Iterator[Drawing]:
+    """All of the figures that come from posteriors.csv."""
+    settings = read_settings(study)
+    for kind in (differences, priors, _side_by_side, marginals, pair_plots):
+        yield from kind(study, settings)

@@ -18,14 +18,14 @@ from .densities import (
     summary_lines,
     write,
 )
-from .sketched import Setting, settings
-from .style import Drawing, Figure, paged
-from .titles import data_of, folded, set_heading
+from .sketched import Setting
+from .style import AMBER, BLUE, GREEN, Drawing, Figure, folded, paged, set_heading
+from .titles import data_of
 
 _ROWS = {
-    "prior": ("prior\n(density)", "#0173b2"),
-    "likelihood": ("likelihood\n(share of its peak)", "#de8f05"),
-    "exact": ("posterior\n(density)", "#029e73"),
+    "prior": ("prior\n(density)", BLUE),
+    "likelihood": ("likelihood\n(share of its peak)", AMBER),
+    "exact": ("posterior\n(density)", GREEN),
 }
 _NARROW = 0.05  # a curve that spans less of (0, 1) gets its own range
 
@@ -77,10 +77,10 @@ def _figure(found: Sequence[Setting], page: Sequence[Setting]) -> Figure:
     return figure
 
 
-def priors(study: Tables) -> Iterator[Drawing]:
+def priors(study: Tables, settings: list[Setting]) -> Iterator[Drawing]:
     """For a sweep over priors, and for a study of one cell whose coin was given."""
     distinct: dict[tuple[str, str], Setting] = {}
-    for setting in settings(study):
+    for setting in settings:
         has_curves = set(_ROWS) <= {part for part, _ in setting.curves}
         if has_curves and setting.estimates and prior_name(setting.job):
             distinct.setdefault((prior_name(setting.job), data_of(setting)), setting)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 from ...tables.cells import contenders, is_axis, label, mostly_ok, number, swept
+from ...tables.digits import as_power
 from ...tables.scorecard import ACCURACY
 from ...tables.study import Tables
 from .heat import heatmap, size_of
@@ -25,12 +25,7 @@ class _Panel(NamedTuple):
 def _error(value: float) -> str:
     if value == np.inf:
         return "lost"
-    return f"{value:.2g}" if value == 0 or 0.001 <= value < 100 else _power(value)
-
-
-def _power(value: float) -> str:
-    mantissa, exponent = f"{value:.0e}".split("e")
-    return f"{mantissa}e{int(exponent)}"
+    return f"{value:.2g}" if value == 0 or 0.001 <= value < 100 else as_power(value)
 
 
 def _error_shade(error: Any) -> Any:
@@ -42,7 +37,7 @@ def _cost_shade(evaluations: Any) -> Any:
 
 
 def _cost(value: float) -> str:
-    return "–" if value == np.inf else _power(value)
+    return "–" if value == np.inf else as_power(value)
 
 
 _PANELS = (
@@ -91,7 +86,7 @@ def _draw(study: Tables, table: pd.DataFrame, cells: Sequence[int]) -> Figure:
         text = values.map(panel.text, na_action="ignore").to_numpy(object)
         if panel.text is _error:
             text = np.where(wide("mark") == "*", text.astype(str) + "*", text)
-        heatmap(ax, 0.85 * panel.shade(values), text, sns.color_palette("rocket_r", as_cmap=True))
+        heatmap(ax, 0.85 * panel.shade(values), text, "rocket_r")
         ax.set_title(panel.title)
         ax.tick_params(labelleft=ax.get_subplotspec().is_first_col())
     entitle(figure, "Problem by method. Lighter is better; * most are not ok.", study, table)

@@ -95,13 +95,13 @@ class Setting:
         return self.estimates[0].facts
 
 
-def settings(study: Tables) -> list[Setting]:
+def read_settings(study: Tables) -> list[Setting]:
     """A table of format 1 or 2 names no parameter, and lacks some facts."""
     table = study.posteriors
     if table.empty:
         return []
     labels = table.reindex(columns=["cell", "budget", "method", "parameter", "part"])
-    labels = labels.astype(object).fillna("")
+    labels = labels.astype(object).where(labels.notna(), "")
     places = defaultdict(list)
     for i, key in enumerate(zip(*(labels[name].tolist() for name in labels))):
         places[key].append(i)

@@ -2,34 +2,43 @@
 
 import io
 import math
-import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, cycle
 from typing import Any, NamedTuple, TypeVar
 
 import matplotlib.figure
 import pandas as pd
-import seaborn as sns
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ...tables.cells import label, number
+from ...tables.digits import as_power
 from ...tables.study import Tables
-from ..titles import shared_setting
+from ..setting import shared_setting
+from ..wording import lines_of
 
 Part = TypeVar("Part")
 Facet = tuple[str, pd.DataFrame]
 _WIDE_FONTS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei"}  # for users' names
+# Seaborn's style "ticks" and context "paper". Only heat maps wait a second for its import.
 THEME: Any = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper"),
+    **dict.fromkeys(["figure.facecolor", "axes.facecolor"], "white"),
+    **dict.fromkeys(["text.color", "axes.edgecolor", "axes.labelcolor"], ".15"),
+    **dict.fromkeys(["xtick.color", "ytick.color"], ".15"),
+    **dict.fromkeys(["font.size", "axes.labelsize"], 9.6),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 8.8),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 1.0),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 4.8),
+    "lines.linewidth": 1.2,
+    "axes.grid": False,
     "font.family": ["DejaVu Sans", *sorted(_WIDE_FONTS & set(fontManager.get_font_names()))],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
-    "figure.titlesize": 11,
+    "figure.titlesize": 10,
     "figure.labelsize": 9.6,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
@@ -42,7 +51,7 @@ ERROR_LABELS = {
 MOST_PANELS = 12  # on one page
 MOST_TICKS = 30
 PAGE_WIDTH = 14  # inches
-_LETTERS_PER_INCH = 13
+_LETTERS_PER_INCH = 12
 _UNITS = {
     "n": "n (trials)",
     "z": "z (successes)",
@@ -53,16 +62,16 @@ _UNITS = {
     "seconds": "CPU time (seconds)",
     "case": "problem",
 }
-_PALETTE = sns.color_palette("colorblind")
+BLUE, AMBER, GREEN = "#0173b2", "#de8f05", "#029e73"  # most colours are seaborn's "colorblind"
 _BUILT_IN = {
-    "grid": (_PALETTE[0], "s"),
-    "metropolis": (_PALETTE[3], "o"),
-    "analytic": (_PALETTE[2], "*"),
-    "adaptive_grid": (_PALETTE[9], "D"),
-    "adaptive_metropolis": (_PALETTE[1], "^"),
-    "importance": (_PALETTE[4], "v"),
-    "emcee": (_PALETTE[5], "P"),
-    "dynesty": (_PALETTE[7], "X"),
+    "grid": (BLUE, "s"),
+    "metropolis": ("#d55e00", "o"),
+    "analytic": (GREEN, "*"),
+    "adaptive_grid": ("#56b4e9", "D"),
+    "adaptive_metropolis": (AMBER, "^"),
+    "importance": ("#cc78bc", "v"),
+    "emcee": ("#ca9161", "P"),
+    "dynesty": ("#949494", "X"),
     "nuts": ("#882255", "h"),
     "smc": ("#117733", "p"),
     "nutpie": ("#332288", ">"),
@@ -82,7 +91,8 @@ class Figure(matplotlib.figure.Figure):
 class Drawing(NamedTuple):
     name: str
     caption: str
-    figure: Figure | Callable[[], Figure]  # a function is called only if the figure is wanted
+    figure: Callable[[], Figure]  # called only if the figure is wanted
+    budgets: Collection[int] = ()  # on this page, where the pages differ in that
 
 
 def paged(
@@ -96,10 +106,26 @@ def paged(
     pages = chunks(parts, most)
     for page, own in enumerate(pages, 1):
         yield Drawing(
-            name if page == 1 else f"{name}_page{page}",
+            page_name(name, page),
             caption + f" Page {page} of {len(pages)}." * (len(pages) > 1),
             partial(draw, own),
         )
+
+
+def faceted(
+    name: str,
+    caption: str,
+    parts: Sequence[Facet],
+    draw: Callable[[Sequence[Facet]], Figure],
+    most: int = MOST_PANELS,
+) -> Iterator[Drawing]:
+    """Pages that know their budgets, so that a report can lead with the right one."""
+    for page, own in zip(paged(name, caption, parts, draw, most), chunks(parts, most)):
+        yield page._replace(budgets={budget for _, rows in own for budget in rows["budget"]})
+
+
+def page_name(name: str, page: int) -> str:
+    return name if page == 1 else f"{name}_page{page}"
 
 
 def page_of(name: str) -> tuple[str, int]:
@@ -162,14 +188,19 @@ def has_many_groups(summary: pd.DataFrame) -> bool:
     return summary["group"].nunique() > MOST_TICKS
 
 
+def folded(text: str, width: int) -> str:
+    return "\n".join(lines_of(text, width, max_lines=3, placeholder="…"))
+
+
+def set_heading(figure: Figure, *lines: str) -> None:
+    width = int(figure.get_figwidth() * _LETTERS_PER_INCH)
+    figure.suptitle("\n".join(folded(line, width) for line in lines if line))
+
+
 def entitle(figure: Figure, headline: str, study: Tables, rows: pd.DataFrame) -> None:
     """Under the headline come the settings that all of the figure's rows share."""
     parts = [short(part, 48) for part in shared_setting(study, rows).split(", ")]
-    width = int(figure.get_figwidth() * _LETTERS_PER_INCH)
-    # No-break spaces keep each key on one line with its value.
-    setting = ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
-    lines = [textwrap.fill(line, width) for line in (*headline.split("\n"), setting) if line]
-    figure.suptitle("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "), size=9.5)
+    set_heading(figure, *headline.split("\n"), ", ".join(parts))
 
 
 def log_axis(ax: Any, which: str, values: Any) -> None:
@@ -185,9 +216,9 @@ def log_axis(ax: Any, which: str, values: Any) -> None:
 
 def _tick(value: float, _: Any) -> str:
     value = float(f"{value:.6g}")
-    plain = value == 0 or 1e-3 <= abs(value) < 1e4
-    mantissa, exponent = f"{value:e}".split("e")
-    return number(value) if plain else f"{float(mantissa):g}e{int(exponent)}"
+    if value == 0 or 1e-3 <= abs(value) < 1e4:
+        return number(value)
+    return re.sub(r"\.?0*e", "e", as_power(value, 5))
 
 
 def legend(

@@ -1,7 +1,5 @@
 """The words on the figures of posteriors: the settings that matter, and parameters' symbols."""
 
-import re
-import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
@@ -10,34 +8,21 @@ from ...plan.config import COUNTS, TUNABLE
 from ...tables.cells import keys_of, label, number, swept
 from ...tables.given import Coin, prior_name, shown
 from ...tables.study import Tables
+from .. import wording
 from .sketched import Setting, Sketched
-from .style import Figure, short
+from .style import folded, short
 
-_GREEK = {"theta": "θ", "omega": "ω", "alpha": "α", "beta": "β", "mu": "μ", "tau": "τ"}
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SHAPE_A_CHAIN = (TUNABLE, "start")
 _MOST_LISTED_COINS = 3
-_GLUE = "\N{NO-BREAK SPACE}"
 
 
 def symbol(setting: Setting, parameter: str) -> str:
-    """θ₂ for theta[1], since coins count from one. Other models' elements keep their index."""
-    if not parameter:
-        return "θ" if setting.row["dim"] == 1 else "the first parameter"
-    if (index := _coin_index(setting, parameter)) is not None:
-        return "θ" + str(index + 1).translate(_SUBSCRIPTS)
-    name, bracket, rest = parameter.partition("[")
-    return short(_GREEK.get(name, name) + bracket + rest)
-
-
-def _coin_index(setting: Setting, parameter: str) -> int | None:
-    match = re.fullmatch(r"theta\[(\d+)\]", parameter)
-    return int(match[1]) if match and "z" in setting.job["config"]["problem"] else None
+    return short(wording.symbol(setting.row, parameter))
 
 
 def described(setting: Setting, parameter: str) -> str:
     """Its symbol, and for a coin its name and counts."""
-    index, name = _coin_index(setting, parameter), symbol(setting, parameter)
+    index, name = wording.coin_index(setting.row, parameter), symbol(setting, parameter)
     if index is None or index >= len(setting.coins):
         return name
     coin = setting.coins[index]
@@ -109,14 +94,3 @@ def method_name(*estimates: Sketched) -> str:
     shared = [key for key in _SHAPE_A_CHAIN if len({str(spec.get(key)) for spec in specs}) == 1]
     given = ", ".join(f"{key} = {short(shown(specs[0][key]))}" for key in shared if key in specs[0])
     return short(estimates[0].method) + f" ({given})" * bool(given)
-
-
-def folded(text: str, width: int) -> str:
-    """On at most three lines, which never end within a setting or a short pair of brackets."""
-    joined = re.sub(r"\(.{,24}?\)| = ", lambda part: part[0].replace(" ", _GLUE), text)
-    lines = textwrap.wrap(joined, width, max_lines=3, placeholder="…")
-    return "\n".join(lines).replace(_GLUE, " ")
-
-
-def set_heading(figure: Figure, text: str) -> None:
-    figure.suptitle(folded(text, int(11 * figure.get_figwidth())))
