@@ -1,6 +1,7 @@
 """The `gridwalk` command. Each subcommand imports only what it needs."""
 
 import argparse
+import gc
 import io
 import os
 import re
@@ -105,6 +106,8 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def main() -> int:
+    # Imports and figures make many objects that live on. By default they are scanned every 700.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal cannot show
     try:

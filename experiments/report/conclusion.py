@@ -6,6 +6,7 @@ docs/report.md gives the rules.
 import math
 
 from ..tables.cells import number
+from ..tables.digits import significant
 from ..tables.verdicts import FEWEST_PAIRS
 from . import advice, trust, winners
 from .race import Race, seldom_doubted
@@ -85,7 +86,7 @@ def _accuracy(race: Race) -> str:
         ]
         if errors and max(errors) < math.inf:
             bound = "up to " * (len(errors) > 1)
-            parts.append(f"{bound}{max(errors):.2g} {UNITS[quantity]} on {name}")
+            parts.append(f"{bound}{significant(max(errors))} {UNITS[quantity]} on {name}")
     budget = f" at budget {number(race.budget)}"
     return f"; its median error{budget} is {listed(parts)}" if parts else ""
 

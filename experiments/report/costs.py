@@ -18,10 +18,11 @@ def equal_time(study: Tables) -> Iterator[str]:
     if len(table) and not fair.any():
         yield f"There is no verdict at equal CPU time: {_why_not(study)}"
     for quantity, rows in table[fair].groupby("quantity", sort=False):
-        wins = rows["winner"].value_counts()
+        wrong = both_wrong(rows["error"], rows["rival_error"])
+        wins = rows.loc[~wrong, "winner"].value_counts()  # as in the conclusion, nobody wins those
         rest = {
             "undecided": wins.get("undecided", 0),
-            "with both wrong": both_wrong(rows["error"], rows["rival_error"]).sum(),
+            "with both wrong": wrong.sum(),
             "more too short for a verdict": ((table["quantity"] == quantity) & ~fair).sum(),
         }
         remarks = listed(f"{cells:,} {what}" for what, cells in rest.items() if cells)

@@ -10,14 +10,14 @@ from ..tables.study import Tables
 from .groups import factor
 from .wording import where
 
+_UNSEEN = 1e-5  # a smaller relative error is beyond the four digits of a factor
+
 
 def _estimate(row: Any) -> str:
     if row["status"] != "ok":
         return f"{row['method']} is {row['status']}".replace("is failed", "failed")
-    se = row["bayes_factor_se"]
-    return f"{row['method']} gives {factor(row['log_bayes_factor'])}" + (
-        f" ± {se:.2g}" if se < 1e300 else ""
-    )
+    se, text = row["bayes_factor_se"], f"{row['method']} gives {factor(row['log_bayes_factor'])}"
+    return f"{text} ± {se:.2g}" if row["log_bayes_factor_se"] > _UNSEEN and se < 1e300 else text
 
 
 def bayes_factors(study: Tables) -> Iterator[str]:

@@ -39,12 +39,14 @@ def _has_text(block: Block) -> bool:
 
 def lead_figures(race: Race) -> list[str]:
     """The figures that could show the conclusion, the fittest first."""
-    names = ["frontier"] if winners.main_contest(race).duel else []
+    study, main = race.study, winners.main_contest(race)
+    names = ["frontier"] if main.duel else []
     if len(race.methods) > 2:
         names.append(f"scorecard_{race.budget}")
-    elif len(race.methods) == 2 and race.study.summary["cell"].nunique() > 1:
+    elif len(set(main.outcomes.values())) > 1 and study.summary["cell"].nunique() > 1:
         names += ["win_map_mean", "win_map_log_evidence"]
+    else:  # a map of one colour shows less than what such a study was run for
+        names += ["difference", *["priors"] * (len(study.bayes_factors) > 0)]
     if race.standings:
         names += ["error_by_n", "error_by_cell", "error_by_budget_mean", "errors"]
-    names += ["estimates", "difference"]
-    return [*names, *["priors"] * (len(race.study.bayes_factors) > 0), "posteriors", "groups"]
+    return [*names, "estimates", "posteriors", "groups"]

@@ -77,7 +77,7 @@ def write_report(
     _name_damaged_rows(store)
     study = filtered(open_tables(store), where) if where else open_tables(store)
     race, pictures, path = Race(study), draw_all(study, figures), report_path(figures, where)
-    lead = list(islice(_could_lead(race, pictures), 1))
+    lead = list(islice(could_lead(race, pictures), 1))
     page = _Page(
         conclusion(race),
         [*_selection(figures, where), *setting.warnings(study)],
@@ -95,7 +95,7 @@ def write_report(
     return study.notice
 
 
-def _could_lead(race: Race, pictures: list[Picture]) -> Iterator[Picture]:
+def could_lead(race: Race, pictures: list[Picture]) -> Iterator[Picture]:
     """The fittest figure first, and of its pages those with the conclusion's budget."""
     fitting = [own for own in pictures if not own.budgets or race.budget in own.budgets]
     for name in lead_figures(race):

@@ -81,9 +81,7 @@ def _keys(study: Tables) -> Iterator[str]:
             continue
         elif summary[key].notna().any():
             yield f"{key} = {_values(summary, key)}"
-        elif (
-            key == SUCCESSES and summary[TRIALS].notna().any() and key in problem
-        ):
+        elif key == SUCCESSES and summary[TRIALS].notna().any() and key in problem:
             yield f"{key} drawn anew for each replicate"
 
 

@@ -116,11 +116,7 @@ def who_wins(race: Race, contest: Contest, budget: int) -> str:
     details = (space.described, True), (space.described, False), (space.spanned, False)
     wordings = (
         "; ".join(_clause(told, where, contest.two_sided, whole) for told in telling)
-        for where, whole in (
-            (space.described, True),
-            (space.described, False),
-            (space.spanned, False),
-        )
+        for where, whole in details
         for telling in tellings
     )
     return fullest(map(space.with_one_total, wordings), _LONGEST)

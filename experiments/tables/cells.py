@@ -32,14 +32,17 @@ def swept(table: pd.DataFrame) -> list[str]:
     """The keys that tell the cells apart, without those that follow from the earlier ones."""
     cells = table[keys_of(table)].drop_duplicates()
     ordered = [key for key in _FIRST if key in cells] + [key for key in cells if key not in _FIRST]
+    columns = dict(cells.items())
+    codes = {key: column.factorize()[0].tolist() for key, column in columns.items()}
 
     def kinds(keys: list[str]) -> int:
-        return len(cells[keys].drop_duplicates()) if keys else 1
+        return len(set(zip(*(codes[key] for key in keys)))) if keys else 1
 
     chosen: list[str] = []
     for key in map(str, ordered):
-        causes = [k for k in chosen if _follows_from(key, k) or cells[k].equals(cells[key])]
-        owned = "." in key and cells[key].nunique() == 1 and kinds([*chosen, key]) == kinds(chosen)
+        causes = [k for k in chosen if _follows_from(key, k) or columns[k].equals(columns[key])]
+        one_value = len(set(codes[key]) - {-1}) == 1  # and empty in the other cells
+        owned = "." in key and one_value and kinds([*chosen, key]) == kinds(chosen)
         if kinds([*causes, key]) > kinds(causes) and not owned:
             chosen.append(key)
     return chosen

@@ -80,7 +80,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             return ""
         if isinstance(value, str | bool | Uncertain):
             return printable(" ".join(str(value).split()))
-        if name in exact or name.endswith(TUNABLE):
+        if name in exact or name.endswith(TUNABLE) or "." in name:  # a dot is in a swept key
             return number(value) if abs(value) < 1e15 else f"{value:g}"
         return statistic(name, value)
 

@@ -180,7 +180,7 @@ def test_figures_come_by_name(lab, in_process):
     study = sweep(z=11, replicates=2, **QUIET | {"report": True})
     assert sorted(study.figures) == sorted(path.stem for path in Path("study").glob("*/*.png"))
     assert isinstance(study.figure("posteriors"), Figure)
-    with pytest.raises(UserError, match="it has posteriors, errors"):
+    with pytest.raises(UserError, match="it has priors, posteriors, errors"):
         study.figure("nothing")
 
 

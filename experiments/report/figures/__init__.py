@@ -101,6 +101,7 @@ def _adopt(chosen: list[Drawing]) -> None:
 
 
 def _picture_in_fork(index: int) -> Picture:
+    gc.collect()  # the last figure, whose parts refer to each other
     return _picture(_forked[index])
 
 
@@ -111,7 +112,7 @@ def draw_all(study: Tables, names: Sequence[str] | None = None) -> list[Picture]
     # Without fork, a new process spends its gain on imports. Beside threads, fork can hang.
     if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
         return list(map(_picture, chosen))
-    if len(chosen) > _FEW:
-        importlib.import_module("seaborn")  # once, and not in each process
+    for name in ["matplotlib.backends.backend_pdf", *["seaborn"] * (len(chosen) > _FEW)]:
+        importlib.import_module(name)  # once, and not in each process
     with multiprocessing.get_context("fork").Pool(processes, _adopt, [chosen]) as pool:
         return list(pool.imap(_picture_in_fork, range(len(chosen))))

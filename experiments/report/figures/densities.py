@@ -20,6 +20,7 @@ TRACES = (
     " The traces show the first chain, thinned and then step by step. Its burn-in is shaded, and a "
     "ring marks its start."
 )
+ALIKE_HEIGHTS = 3  # densities within this factor share a scale, and none is then flattened
 _WARNING = "#b00020"
 _TEXT_SIZE = 8.5
 # As many as methods/summaries/sketch.py keeps, which a report should not have to import.
@@ -122,7 +123,7 @@ def _draw_density(panel: Panel) -> tuple[tuple[float, float], float]:
     write(ax, [*lines, evidence_line(facts["log_evidence"]), _mixing(facts)])
     if not own.reliable:
         place = {"transform": ax.transAxes, "ha": "right", "va": "top"}
-        ax.text(1, 0.98, "unreliable", color=_WARNING, weight="bold", size=_TEXT_SIZE, **place)
+        ax.text(1, 0.98, "unreliable", color=_WARNING, size=_TEXT_SIZE, **place)
     # A stuck chain's spike, or one cell with all the mass, must not flatten the exact curve.
     top = min(max(height(bars), height(exact)), 2 * height(exact))
     return union([bars.span, exact.span, truth[::2], truth[1:2] * 2]), top
@@ -136,7 +137,7 @@ def draw_densities(shown: Sequence[Panel], columns: int) -> None:
     alike = len(set(names)) == 1 and high - low < 8 * min(np.diff(spans).ravel())
     for i, panel in enumerate(shown):
         set_span(panel.ax, *((low, high) if alike else spans[i]))
-        top = max(tops) if alike and max(tops) < 3 * min(tops) else tops[i]
+        top = max(tops) if alike and max(tops) < ALIKE_HEIGHTS * min(tops) else tops[i]
         panel.ax.set_ylim(0, _HEADROOM * top or 1)
         panel.ax.set(xlabel=names[i], ylabel="" if i % columns else "density")
 

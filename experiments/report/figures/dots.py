@@ -62,7 +62,7 @@ def errors(study: Tables) -> Iterator[Drawing]:
             log_axis(ax, "x", [*table[quantity], 1])
             ax.set(xlabel=ERROR_LABELS[quantity], ylim=(len(methods) - 0.4, -0.6))
             ax.set_yticks(range(len(methods)), map(short, methods))
-            ax.set_title(title if table["budget"].nunique() > 1 else "")
+            ax.set_title(title)
             ax.label_outer()
         if hollow := hollow_if_any(table):
             legend(figure, [], style, hollow)

@@ -112,5 +112,5 @@ def estimates(study: Tables) -> Iterator[Drawing]:
         entitle(figure, "Each method's estimates, with no truth to score them", study, rows)
         return figure
 
-    keys = swept(study.summary) + ["budget"] * (table["budget"].nunique() > 1)
+    keys = [*swept(study.summary), "budget"]
     yield from faceted("estimates", _CAPTION, facets(table, keys), draw, most=4)

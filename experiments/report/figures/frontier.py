@@ -9,7 +9,7 @@ import pandas as pd
 from ...plan.config import TUNABLE
 from ...tables.cells import is_axis, number, swept
 from ...tables.study import Tables
-from .heat import hatch, heatmap, win_bar, win_colours, win_texts
+from .heat import hatch, heatmap, win_bar, win_colours, win_marks, win_texts
 from .style import (
     QUANTITY_NAMES,
     Drawing,
@@ -48,11 +48,12 @@ def frontier(study: Tables) -> Iterator[Drawing]:
         for ax, ((title, block), quantity, duel) in zip(axes, places):
             part = block[(block["quantity"] == quantity) & (block["duel"] == duel)]
             _panel(ax, part, levels, colours)
-            ax.set_title(f"{short(duel, 44)}\n{title and f'{title}: '}{QUANTITY_NAMES[quantity]}")
+            subject = f"{title and f'{title}: '}{QUANTITY_NAMES[quantity]}"
+            ax.set_title(f"{short(duel, 44)}\n{subject}", pad=14)  # above the budgets
             ax.set(xlabel=axis_label(across or ""), ylabel=axis_label(down or ""))
             ax.label_outer()
         win_bar(figure, axes, first)
-        marks = "hatched: both wrong;  ? undecided;  = tie;  blank: one side cannot run"
+        marks = f"blank: one side cannot run;  {win_marks(table)}".strip("; ")
         entitle(figure, f"Blue: {first} wins. Orange: {second} wins.\n{marks}", study, table)
         return figure
 

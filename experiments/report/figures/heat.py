@@ -82,6 +82,16 @@ def win_texts(verdicts: pd.DataFrame) -> pd.Series:
     return (verdicts["win_rate"] * 100).round().astype(int).astype(str) + marks
 
 
+def win_marks(verdicts: pd.DataFrame) -> str:
+    """The legend of those marks that a map of these verdicts has."""
+    used = {
+        "hatched: both wrong": verdicts["both_wrong"],
+        "? undecided": verdicts["winner"] == "undecided",
+        "= tie": verdicts["winner"] == "tie",
+    }
+    return ";  ".join(mark for mark, where in used.items() if where.any())
+
+
 def hatch(ax: Any, where: pd.DataFrame) -> None:
     for i, j in np.argwhere(where.eq(True).to_numpy()):
         ax.add_artist(Rectangle((j, i), 1, 1, fill=False, hatch="///", ec=(0, 0, 0, 0.22), lw=0))

@@ -9,7 +9,17 @@ import pandas as pd
 from ...plan.config import TUNABLE
 from ...tables.cells import contenders, headline_pair, is_axis, ran, swept
 from ...tables.study import Tables
-from .heat import hatch, heatmap, percentages, size_of, widened, win_bar, win_colours, win_texts
+from .heat import (
+    hatch,
+    heatmap,
+    percentages,
+    size_of,
+    widened,
+    win_bar,
+    win_colours,
+    win_marks,
+    win_texts,
+)
 from .style import (
     PAGE_WIDTH,
     QUANTITY_NAMES,
@@ -60,8 +70,9 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
             if ax.get_subplotspec().is_first_col():
                 ax.set_ylabel(axis_label(down))
         win_bar(figure, axes, short(pair[0]))
+        rows = pd.concat([part for _, part in parts])
         headline = f"{short(pair[0])} against {short(pair[1])}: {name}"
-        entitle(figure, f"{headline}\nhatched: both wrong;  ? undecided;  = tie", study, duel)
+        entitle(figure, f"{headline}\n{win_marks(rows)}", study, rows)
         return figure
 
     verdicts = study.verdicts
@@ -94,7 +105,11 @@ def round_robin(study: Tables) -> Iterator[Drawing]:
         for ax, ((title, part), quantity) in zip(axes, product(parts, quantities)):
             rates = part[part["quantity"] == quantity].pivot_table("win_rate", "method", "rival")
             percentages(ax, rates.reindex(index=names, columns=names), "BrBG")
-            ax.set(title=f"{QUANTITY_NAMES[quantity]}, {title}", xlabel="rival", ylabel="method")
+            ax.set(
+                title=f"{title}\n{QUANTITY_NAMES[quantity]}".strip(),
+                xlabel="rival",
+                ylabel="method",
+            )
             ax.label_outer()
         entitle(figure, "Replicates won by each method (%)", study, table)
         return figure
@@ -120,7 +135,7 @@ def coverage(study: Tables) -> Iterator[Drawing]:
             pooled = rows.groupby(["method", across], sort=False, dropna=False)[counts].sum()
             pooled = pooled.assign(share=pooled[part] / pooled[whole]).reset_index()
             percentages(ax, widened(pooled, "method", across, "share", table), "cividis")
-            ax.set(title=f"{title}\n{what}", xlabel=axis_label(across))
+            ax.set(title=f"{title}\n{what}".strip(), xlabel=axis_label(across))
             ax.label_outer()
         entitle(figure, "Whose error bars hold", study, table)
         return figure

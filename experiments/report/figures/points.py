@@ -13,7 +13,7 @@ from .style import ERROR_LABELS, has_many_groups
 
 FLOOR_CAPTION = (
     " Errors under the floor tie, and are drawn at it. An error is not drawn where most estimates "
-    "are lost, and is hollow where most are not ok."
+    "are lost, and is hollow where most are not ok. Beyond the dotted line, an estimate is wrong."
 )
 OVER_GROUPS = " Each point is the median over the groups."
 _HOLLOW = Line2D([], [], color="0.3", marker="o", mfc="white", ls="", label="hollow: most not ok")

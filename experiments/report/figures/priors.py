@@ -9,6 +9,7 @@ from ...tables.given import prior_name
 from ...tables.study import Tables
 from ..groups import factor
 from .densities import (
+    ALIKE_HEIGHTS,
     columns_for,
     draw_curve,
     draw_interval,
@@ -72,6 +73,10 @@ def _figure(found: Sequence[Setting], page: Sequence[Setting]) -> Figure:
             column[3].text(0.5, 1, text, ha="center", va="top", size=10)
     for ax, (name, _) in zip(axes[:, 0], _ROWS.values()):
         ax.set_ylabel(name)
+    for row in axes[: len(_ROWS)]:  # on one scale, a firmer belief is a taller curve
+        tops = [ax.get_ylim()[1] for ax in row]
+        for ax in row if max(tops) < ALIKE_HEIGHTS * min(tops) else []:
+            ax.set_ylim(0, max(tops))
     data = f" for {data_of(page[0])}" * same_data
     set_heading(figure, f"Prior, likelihood and exact posterior{data}")
     return figure

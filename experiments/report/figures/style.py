@@ -38,6 +38,7 @@ THEME: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # or every drawing of a panel measures its ticks again to place the title
     "figure.titlesize": 10,
     "figure.labelsize": 9.6,
     "pdf.fonttype": 42,
@@ -167,8 +168,9 @@ def panels(
 
 
 def facets(table: pd.DataFrame, keys: Sequence[str]) -> list[Facet]:
-    """The table's parts, each with its title."""
-    parts = table.groupby(list(keys), dropna=False, sort=False) if keys else [((), table)]
+    """The table's parts, each with a title of the keys that tell it from the others."""
+    keys = [key for key in keys if table[key].nunique(dropna=False) > 1]
+    parts = table.groupby(keys, dropna=False, sort=False) if keys else [((), table)]
     return [(wrapped(label(part.iloc[0], keys)), part) for _, part in parts]
 
 

@@ -123,15 +123,18 @@ def test_nobody_wins_where_all_are_wrong():
     doubting = {"ok": 0, "unreliable": 12}
     first, second, third = concluded({"a": 2, "b": 30}, a=doubting, b=doubting)
     assert first.endswith(f"both are wrong {BOTH}.")
-    assert second == "At budget 1,000, no method raced is dependable."
+    assert second == "At budget 1,000, no method is dependable."
     assert "not “ok”, from a (12 of 12) and b (12 of 12)." in third
 
 
 @pytest.mark.parametrize(
     ("fault", "warning"),
     [
-        ({"silent_failures": 1}, "a, where it has a win but fails silently; nor every “ok”"),
-        ({"ok": 10, "unreliable": 2}, "a, where it has a win but is too seldom “ok”"),
+        (
+            {"silent_failures": 1},
+            "a, where it wins but fails silently; some “ok” estimates",
+        ),
+        ({"ok": 10, "unreliable": 2}, "a, where it wins but often doubts itself"),
     ],
 )
 def test_a_winner_that_cannot_be_depended_on_is_not_recommended(fault, warning):
@@ -158,7 +161,7 @@ def test_broken_and_unbound_methods_are_named_and_never_lead():
         (
             {"a": 0.1, "b": 0.2, "c": 0.01},
             {"c": {"replicates": 1, "ok": 1}},
-            "Between a and b (1 more had too few scored replicates) at budget 1,000, a wins",
+            "Between a and b (of 3 run) at budget 1,000, a wins",
         ),
         (
             {"a": 0.1, "b": 0.2},
@@ -177,8 +180,8 @@ def test_without_a_truth_there_is_no_winner_and_no_recommendation():
     doubting = unknown | {"ok": 0, "unreliable": 12, "mean_disagreement": 5}
     assert concluded({"a": np.nan, "b": np.nan}, a=unknown, b=doubting) == [
         "No true answer is known, so there is no winner.",
-        "The diagnostics of a pass at budget 1,000, and the disagreement with the others is up to "
-        "0.02 posterior sds on the posterior mean and 0.3 nats on log p(D); "
+        "The diagnostics of a pass at budget 1,000, with a disagreement of up to "
+        "0.02 posterior sds and 0.3 nats; "
         "that is no proof of a right answer.",
         "Do not trust the estimates that are not “ok”, from b (12 of 12).",
     ]
@@ -201,20 +204,52 @@ def test_a_rival_is_judged_at_its_best_proposal_sd_and_a_budget_is_named():
     first, second, _ = concluded(errors, **design)
     assert first == (
         f"Between grid and tuned walk at budget 1,000, {BOTH}, grid wins for n = 10 to 1,000, and "
-        "walk wins for n = 10,000; the winner depends on the budget for n = 1,000."
+        "walk for n = 10,000; winners vary with the budget."
     )
     assert second == "At budget 1,000, use grid for n = 10 to 1,000, and tuned walk for n = 10,000."
+
+
+def test_a_method_is_recommended_at_another_proposal_sd_if_only_that_is_dependable():
+    errors = {"grid": 0.5, "walk": lambda row: row["proposal_sd"] / 10}
+    study = study_of(errors, sds=[0.1, 1], grid={"ok": 0, "unreliable": 12})
+    closest = (study.summary["method"] == "walk") & (study.summary["proposal_sd"] == 0.1)
+    study.summary.loc[closest, ["ok", "unreliable"]] = 8, 4
+    _, second, third = conclusion(Race(study))
+    assert second == "At budget 1,000, use walk at proposal_sd = 1." and "wins" not in third
+
+
+def test_a_beaten_method_is_never_an_equal_choice():
+    """a beats c, and b is undecided against both."""
+    assert concluded({"a": 0.01, "b": alternating, "c": 0.02})[1] == "At budget 1,000, use a or b."
+
+
+def test_a_short_sentence_keeps_an_outcome_that_is_commoner_than_any_win():
+    """Both are wrong wherever n is no multiple of 5, and the winners take turns."""
+    errors = {
+        "a": lambda row: 2 if row["n"] % 5 else 0.01 if row["n"] % 2 else 0.5,
+        "b" * 40: lambda row: 3 if row["n"] % 5 else 0.1,
+    }
+    first, *_ = concluded(errors, n=range(1, 21), replicates=6)
+    assert "a wins for 2 of 20 settings (n 5 to 15)" in first
+    assert "both are wrong for 16 (n 1 to 19)" in first
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["suite", "frontier", "crossover"])
+def test_the_published_conclusions_are_short(name):
+    assert max(map(len, conclusion(Race(load_study(RESULTS / name))))) < 240
 
 
 def test_with_one_cell_the_budgets_are_the_settings():
     errors = {"a": lambda row: 10 / row["budget"], "b": 0.005}
     first, *_ = concluded(errors, budgets=[100, 1000, 10_000])
-    assert first.endswith("b wins for budget = 100 and 1,000, and a wins for budget = 10,000.")
+    assert first.endswith("b wins for budget = 100 and 1,000, and a for budget = 10,000.")
 
 
-def test_a_region_names_only_the_chosen_settings_and_all_of_them_unless_it_counts():
+def test_a_region_names_exactly_the_chosen_settings_or_counts_and_spans_them():
     settings = [(a, b) for a in range(1, 5) for b in range(1, 4)]
-    space, rng, whole = Space(["a", "b"], settings), np.random.default_rng(0), 0
+    space = Space(["a", "b"], settings, "a", {setting: setting[0] for setting in settings})
+    rng, whole = np.random.default_rng(0), 0
 
     def named(phrase):
         allowed = {"a": range(1, 5), "b": range(1, 4)}
@@ -225,9 +260,11 @@ def test_a_region_names_only_the_chosen_settings_and_all_of_them_unless_it_count
 
     for _ in range(300):
         chosen = {settings[i] for i in rng.choice(12, rng.integers(1, 12), replace=False)}
-        counted, _, example = (text := space.described(chosen)).partition("among them")
-        if example:
-            assert f"for {len(chosen)} of 12 settings" in counted and named(example) < chosen
+        if " of 12 " in (text := space.described(chosen)):
+            low, high = min(chosen)[0], max(chosen)[0]
+            assert (
+                text == f" for {len(chosen)} of 12 settings (a {low}{f' to {high}' * (low < high)})"
+            )
         else:
             whole += 1
             assert set().union(*map(named, text.split(" and for "))) == chosen

@@ -12,8 +12,10 @@ from gridwalk.experiments.checks import UserError
 from gridwalk.experiments.cli import main as cli
 from gridwalk.experiments.problems.interface import Problem
 from gridwalk.experiments.report import figures
-from gridwalk.experiments.report.figures.style import Figure
+from gridwalk.experiments.report.figures.style import THEME, Figure, faceted, facets
 from gridwalk.experiments.report.filters import filtered
+from gridwalk.experiments.report.page import could_lead
+from gridwalk.experiments.report.race import Race
 from gridwalk.experiments.report.views import compact
 from gridwalk.methods.interface import Target
 from matplotlib.collections import PathCollection
@@ -64,6 +66,25 @@ def test_lines_at_the_floor_are_apart():
     [ax] = figure_of("suite", where, "error_by_budget_mean").axes
     first, second = (ax.transData.transform(line.get_xydata())[:, 1] for line in ax.lines[:2])
     assert np.abs(first - second).min() > 4  # pixels
+
+
+@pytest.mark.slow
+def test_the_theme_is_seaborns():
+    import seaborn as sns
+
+    theirs = {**sns.axes_style("ticks"), **sns.plotting_context("paper")}
+    own = ("font.family", "axes.spines.top", "axes.spines.right", "axes.titlesize")
+    shared = (set(theirs) & set(THEME)) - set(own)
+    assert len(shared) > 15 and all(THEME[key] == pytest.approx(theirs[key]) for key in shared)
+
+
+def test_the_lead_is_the_page_with_the_conclusions_budget():
+    study = filtered(published("evidence"), ["method=bridge,importance"])
+    race, parts = Race(study), facets(study.summary, ["budget"])
+    pages = faceted("win_map_mean", "", parts, lambda _: Figure(), most=1)
+    pictures = [figures.Picture(page.name, "", 0, {}, page.budgets) for page in pages]
+    [lead] = could_lead(race, pictures)
+    assert lead is pictures[-1] is not pictures[0] and lead.budgets == {race.budget}
 
 
 def test_a_filter_reaches_every_table():

@@ -42,7 +42,7 @@ def plug_ins(lab, monkeypatch):
 
 
 def drawings(study):
-    return {drawing.name: drawing for kind in posteriors.KINDS for drawing in kind(study)}
+    return {drawing.name: drawing for drawing in posteriors.posteriors(study)}
 
 
 def words(figure):

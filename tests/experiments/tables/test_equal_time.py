@@ -63,9 +63,9 @@ def test_there_is_no_tally_of_overhead_or_of_one_budget(study):
     assert first == second and "could not win" in first
 
 
-def test_a_win_says_when_both_are_wrong(study):
+def test_nobody_wins_where_both_are_wrong(study):
     summary = timed(study.summary.query("cell == 1 and budget <= 1000"))
-    assert said(study, summary)[1].endswith("; in 1 both are wrong.")
+    assert said(study, summary)[1].endswith("0 of 1 cell and metropolis 0 (1 with both wrong).")
 
 
 def test_times_are_those_of_one_estimate_whatever_the_replicates(lab, in_process, monkeypatch):

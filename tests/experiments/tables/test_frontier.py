@@ -7,7 +7,7 @@ from gridwalk.experiments import UserError, load_study, sweep
 SIDES = {"grid": ["grid", "adaptive_grid"], "MCMC": ["metropolis", "adaptive_metropolis"]}
 CONFIG = {
     "problem": "coins",
-    "problem.dim": [1, 5],
+    "problem.dim": [1, 8],
     "proposal_sd": [1e-4, 0.05, 3],
     "methods": ["grid", "adaptive_grid", "metropolis"],
     "n": 100,
@@ -23,8 +23,8 @@ def test_each_side_is_chosen_on_one_half_and_judged_on_the_other(lab, in_process
     assert sweep(**CONFIG).frontier.empty
     study = sweep(**CONFIG, **{"duels.best": SIDES})
     table = study.frontier.query("quantity == 'mean'").set_index(["dim", "budget"])
-    assert (5, 20) not in table.index  # neither grid can run
-    assert table.loc[[(1, 3000), (5, 3000)], "winner"].tolist() == ["grid", "MCMC"]
+    assert (8, 20) not in table.index  # neither grid can run
+    assert table.loc[[(1, 3000), (8, 3000)], "winner"].tolist() == ["grid", "MCMC"]
     for (dim, budget), row in table.iterrows():
         runs = study.runs.query(f"dim == {dim} and budget == {budget} and status != 'skipped'")
         errors = runs.pivot(
