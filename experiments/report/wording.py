@@ -49,7 +49,9 @@ def fullest(wordings: Iterable[str], longest: int) -> str:
 
 def lines_of(text: str, width: int, **options: Any) -> list[str]:
     """No line ends within a setting such as "n = 14", or within a short pair of brackets."""
-    glued = re.sub(r"\(.{,24}?\)| = |log p\b", lambda part: part[0].replace(" ", _GLUE), text)
+    glued = re.sub(
+        r"\(.{,24}?\)| = |log p\b|budget \d", lambda part: part[0].replace(" ", _GLUE), text
+    )
     lines = textwrap.wrap(glued, width, break_on_hyphens=False, **options)
     return [line.replace(_GLUE, " ") for line in lines]
 

@@ -130,6 +130,8 @@ def error_by_cost(study: Tables, x: str) -> Iterator[Drawing]:
     table, keys, style = median_errors(study.summary), swept(study.summary), looks(study.summary)
     if table["budget"].nunique() < 2:
         return
+    if x == "seconds" and not table[x].max() >= 2 * table[x].min():  # all overhead and noise
+        return
     note = _THIN * (TUNABLE in keys)
     if has_many_groups(study.summary):
         keys.remove("group")
