@@ -15,7 +15,7 @@ from .draws import Draws, LazyDraws
 from .fast.cells import shortest
 from .fast.density import from_free, log_densities
 from .grid import points_per_axis
-from .interface import Array, Estimate, Metered, Target, judged, skipped, too_large
+from .interface import Array, Estimate, Metered, Sketch, Target, judged, skipped, too_large
 from .summaries import sketch, windows
 from .summaries.cell_error import MAX_ERROR, cell_error
 from .summaries.scale import TOO_CLOSE, crowds_a_bound, first_guess
@@ -142,7 +142,7 @@ def _summarise(
     mass = np.exp(levels - levels.max()) * reduce(np.multiply.outer, widths)
     log_evidence = levels.max() + np.log(mass.sum()) + np.log(frame.shear.diagonal()).sum()
     mass /= mass.sum()
-    summaries, sketches, se, narrow, crowded = [], [], 0.0, False, False
+    summaries, marginals, se, narrow, crowded = [], [], 0.0, False, False
     for i, axis in enumerate(axes):
         places = frame.places(axes, i)
         marginal = mass.sum(axis=tuple(np.flatnonzero(frame.shear[i] == 0))).ravel()
@@ -151,7 +151,7 @@ def _summarise(
         edges = _constrained(edges, target.bounds[i])
         summaries.append((*weighted_moments(theta, marginal), *shortest(cells, edges)))
         crowded |= crowds_a_bound(theta[None], marginal, target.bounds[i : i + 1])
-        sketches.append(partial(sketch.of_cells, cells, edges))
+        marginals.append((cells, edges))
         for piece in windows.by_window(axis, mass.sum(axis=_others(mass, i))):
             if piece.sum() > 1e-12:
                 error = cell_error(piece[None] / piece.sum(), np.ones((1, 2), bool))
@@ -164,7 +164,15 @@ def _summarise(
     }
     draws = LazyDraws.made_by(partial(_as_draws, frame, axes, mass, target.bounds, target.names))
     return Estimate(
-        mean, sd, low, high, log_evidence, se, draws=draws, sketch=sketches[0], **judged(doubts)
+        mean,
+        sd,
+        low,
+        high,
+        log_evidence,
+        se,
+        draws=draws,
+        sketch=partial(_sketch, marginals),
+        **judged(doubts),
     )
 
 
@@ -178,6 +186,10 @@ def _fine_cells(places: Array, mass: Array, axes: list[Axis], slopes: Array) -> 
     cells, edges = zip(*map(windows.interpolated, own_places, own_mass, steps[0]))
     with_gaps = np.concatenate([np.append(piece, 0) for piece in cells])[:-1]
     return with_gaps, np.concatenate(edges)
+
+
+def _sketch(marginals: list[tuple[Array, Array]]) -> Sketch:
+    return sketch.joined(sketch.of_cells(*marginal) for marginal in marginals)
 
 
 def _as_draws(

@@ -25,7 +25,10 @@ SMALLEST_BUDGET = 64
 SEARCH_SHARE, FITTING_SHARE = 0.45, 0.7  # at most; the second includes the first
 SCRAMBLINGS = 6  # at least
 MIN_ESS, MIN_EFFICIENCY = 50, 0.02  # below the second, the fit has not reached the posterior
-MAX_PARETO_SHAPE, HARMLESS = 0.7, 0.003  # the second is a largest weight's share
+# Shares of the largest weight. A tail too light to matter can have any shape.
+HARMLESS, DOMINANT = 0.003, 0.05
+MAX_PARETO_SHAPE = 0.7
+MAX_UNSETTLED_SHAPE = 0.4  # a fit that is still following a tail has not drawn the worst of it
 
 
 class Importance:
@@ -41,9 +44,9 @@ class Importance:
                 hint = "" if target.prior_transform else f"; {NO_TRANSFORM}"
                 return Estimate(status="failed", note=f"no point had any density{hint}")
             allowance = int(FITTING_SHARE * budget) - target.evaluations
-            proposal = adapt(target.metered(allowance), found, rng)
+            proposal, settled = adapt(target.metered(allowance), found, rng)
             theta, log_weights = _sample(target, proposal, budget - target.evaluations, rng)
-            return _summarise(target, theta, log_weights, found)
+            return _summarise(target, theta, log_weights, found, settled)
 
 
 def _sample(
@@ -59,7 +62,9 @@ def _sample(
     return theta.reshape(target.dim, -1), log_weights
 
 
-def _summarise(target: Target, theta: Array, log_weights: Array, found: Findings) -> Estimate:
+def _summarise(
+    target: Target, theta: Array, log_weights: Array, found: Findings, settled: bool
+) -> Estimate:
     peak, count = log_weights.max(), len(log_weights)
     if not np.isfinite(peak):
         return Estimate(status="failed", note="no point had any weight")
@@ -67,16 +72,19 @@ def _summarise(target: Target, theta: Array, log_weights: Array, found: Findings
     means, shares = weights.reshape(count, -1).mean(axis=1), weights / weights.sum()
     mean, sd, low, high = summarise(theta, shares)
     ess = kish_size(weights)
-    # A tail too light to matter can have any shape, so one weight has to stand out first.
     largest = shares.max() if shares.max() > 10 / len(shares) else 0.0
-    heavy = largest > HARMLESS and pareto_shape(weights) > MAX_PARETO_SHAPE
+    shape = pareto_shape(weights) if largest > HARMLESS else 0.0
+    few = ess < max(MIN_ESS, MIN_EFFICIENCY * len(weights)) or largest > DOMINANT
     # The spread misses a tail that was not drawn: allow for one more weight like the largest.
     se = np.hypot(means.std(ddof=1) / means.mean() / np.sqrt(count), largest)
     se *= stdtrit(count - 1, 0.975) / ndtri(0.975)  # so that ± 1.96 se is Student's interval
     log_evidence = peak + np.log(means.mean())
     doubts = found.doubts(log_evidence) | {
-        "a few points carry the weight": ess < max(MIN_ESS, MIN_EFFICIENCY * len(weights)),
-        f"the weights have a heavy tail (Pareto k over {MAX_PARETO_SHAPE})": heavy,
+        "a few points carry the weight": few,
+        f"the weights have a heavy tail (Pareto k over {MAX_PARETO_SHAPE})": shape
+        > MAX_PARETO_SHAPE,
+        "the budget ran out before the fit had found the tails": not settled
+        and MAX_UNSETTLED_SHAPE < shape <= MAX_PARETO_SHAPE,
         TOO_CLOSE: crowds_a_bound(theta, shares, target.bounds),
     }
     doubts[NO_TRANSFORM] = target.prior_transform is None and any(doubts.values())

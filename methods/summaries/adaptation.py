@@ -19,19 +19,20 @@ from .uniforms import even_points, power_of_two
 from .weighted import kish_size
 
 POINTS_PER_AXIS, MOST_POINTS = 128, 4096  # of a stage, until the stages grow
+STAGES_OF_A_SIZE = 8
 PEAKS_SHARE, PRIOR_SHARE = 0.25, 0.8  # by when each of the two proposals must be near
 # Efficiencies, or shares of effective points in a stage.
 POOLED, SPLIT, NEAR = 0.02, 0.05, 0.15
 # The largest weight of a stage, over the mean one.
 FLAT = 3.0  # refitting has nothing left to gain
-TAME = 8.0  # nor has it if this holds in two of the largest stages
+TAME, TAME_SHARE = 8.0, 0.002  # nor after two large stages under this, or this share of their size
 GROWING = 12.0  # the next stage can be larger
 WILD = 20.0  # the peaks may have missed much of the mass
 BOLDNESS = 1.5  # once near, this power of the weights moves the fit to the tails that it lacks
 
 
-def adapt(target: Metered, found: Findings, rng: np.random.Generator) -> Proposal:
-    """Spends at most the target's budget."""
+def adapt(target: Metered, found: Findings, rng: np.random.Generator) -> tuple[Proposal, bool]:
+    """The proposal, and whether it settled before the target's budget ran out."""
 
     def starting_from(parts: list[Bent], masses: Array) -> _Fitting:
         fit_of_prior = found.effective_scouts / len(found.levels) if found.scouts_suffice else 0
@@ -81,20 +82,21 @@ class _Fitting:
             self._stage(size)
         return self
 
-    def polished(self, size: int) -> Proposal:
-        budget, tame_stages = self.target.budget, 0
+    def polished(self, size: int) -> tuple[Proposal, bool]:
+        budget, tame_stages, settled = self.target.budget, 0, False
+        at_first = budget - self.target.evaluations
         most = power_of_two(max(budget / 8, size))
-        while (left := budget - self.target.evaluations) >= min(size, most / 4) and tame_stages < 2:
-            size = min(size, power_of_two(left))
+        while (left := budget - self.target.evaluations) >= min(size, most / 4) and not settled:
+            # Many small stages follow a tail furthest, but each of them takes time to fit.
+            size = power_of_two(min(max(size, (at_first - left) / STAGES_OF_A_SIZE), left))
             self._stage(size)
-            if self.largest < FLAT and size >= budget / 32:
-                break
-            tame_stages += size == most and self.largest < TAME
+            tame_stages += size >= most / 2 and self.largest < max(TAME, TAME_SHARE * size)
+            settled = tame_stages == 2 or (self.largest < FLAT and size >= budget / 32)
             if self.efficiency > NEAR and self.largest < GROWING:
                 size = min(2 * size, most)
         # In few dimensions the wide forms cost little, and they smooth the weights in the tails.
         needed = max(1 / self.target.dim, min(self.largest / TAME, 1))
-        return replace(self.proposal, defence=MOST_DEFENCE * needed)
+        return replace(self.proposal, defence=MOST_DEFENCE * needed), settled
 
     def _stage(self, size: int) -> None:
         uniforms = even_points(self.target.dim, size, self.rng)
