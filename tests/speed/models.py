@@ -77,7 +77,7 @@ def measure(library, problem, own_gradient):
     model, rng = target._model, np.random.default_rng(0)
     value, gradient = directly(model.density.log_likelihood), directly(model.density.gradient)
     subject, direct = f"{library}, eight schools", "its compiled function"
-    for count in (1, 1000, 10_000):
+    for count in (1, 600, 1000, 10_000):
         points = target.prior_transform(rng.random((count, target.dim)))
         work = f"{subject}: a density, {count:,} at a time"
         compare(work, target.log_density, value, direct, points)

@@ -5,7 +5,7 @@ as a small model takes over its gradient.
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Density(Functions):
 
 class _OneCall(_Model):
     def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        rows = self.density.gradient(points)  # pyright: ignore[reportOptionalCall]
+        rows = cast(Density, self.density).gradient(points)
         return rows[:, 0], rows[:, 1:]
 
 

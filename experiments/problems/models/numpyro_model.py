@@ -28,9 +28,9 @@ numpyro.enable_x64()
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 # JAX compiles for one number of points at a time, so all calls are cut or padded to these.
-_SIZES = (1, 4, 8, 32, 256, 2048)  # `nuts` has four or eight chains
+_SIZES = (1, 4, 8, 64, 256, 1024, 4096)  # `nuts` has four or eight chains
 _FEW_SIZES = (8, 128, 2048)  # for what never touches the data, and so is cheap to pad
-_NUMBERS_WORTH_A_CALL = 4000  # padding that takes about as long as one more call
+_NUMBERS_WORTH_A_CALL = 8000  # padding that takes about as long as one more call
 
 Site = dict[str, Any]
 
@@ -171,14 +171,14 @@ class _Sized:
 
     def __call__(self, points: Array) -> Array:
         if len(points) in self._sizes:
-            return np.array(self.function(points))
+            return np.asarray(self.function(points)).copy()  # JAX's own memory is read-only
         results, done = [], 0
         while done < len(points) or not results:
             size = self._size_for(len(points) - done)
             block = points[done : done + size]
             if len(block) < size:
                 block = np.concatenate([block, np.zeros((size - len(block), points.shape[1]))])
-            results.append(self.function(block))
+            results.append(np.asarray(self.function(block)))
             done += size
         return np.concatenate(results)[: len(points)]
 

@@ -4,10 +4,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
+from jax.core import Tracer
 from numpyro.distributions import constraints
 
 from . import quantiles as q
@@ -87,7 +87,7 @@ def doubt(site: dict[str, Any]) -> str:
 
 def varies(value: Any) -> bool:
     """Whether it depends on a parameter, in a trace in which the parameters alone are batched."""
-    return isinstance(value, jax.core.Tracer)
+    return isinstance(value, Tracer)
 
 
 def parameter(site: dict[str, Any]) -> Parameter:

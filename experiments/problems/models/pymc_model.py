@@ -101,7 +101,7 @@ class _Reading(Reading):
         # A failed check must give -inf at its own point, and not raise for the whole batch.
         unchecked = in2out(local_check_parameter_to_ninf_switch)
         parts = rewrite_pregrad(rewrite_graph(self._parts, include=(), custom_rewrite=unchecked))
-        prior, likelihood = self.layout.guarded(self._inside, *parts, pt)
+        prior, likelihood = self.layout.guarded(self._inside, parts[0], parts[1], pt)
         total = prior + likelihood
         slopes = pt.grad(parts[0] + parts[1], self._theta, disconnected_inputs="ignore")
         with_slopes = pt.concatenate([total[None], pt.switch(pt.isinf(total), 0, slopes)])
