@@ -47,9 +47,9 @@ class NumPyro(ModelProblem):
 class _Reading(Reading):
     def __init__(self, model: Callable[[], Any]) -> None:
         self._model = model
+        self._traced_arguments = jax.jit(self._arguments)  # so that all of them share one trace
         jax.vmap(self._survey)(jnp.zeros(1))
-        self._point = jax.ShapeDtypeStruct((self.layout.dim,), float)
-        program = jax.jit(self._parts).trace(self._point)
+        program = jax.jit(self._parts).trace(np.zeros(self.layout.dim))
         content = hashlib.sha256(program.lower().as_text().encode())
         for constant in program.jaxpr.consts:
             content.update(np.asarray(constant).tobytes())
@@ -88,13 +88,19 @@ class _Reading(Reading):
         quantile, *given = law
         arguments = [
             partial(self._argument, site["name"], i) if varies(each) else np.asarray(each, float)
-            for i, each in enumerate(given, start=1)
+            for i, each in enumerate(given)
         ]
         return Law(quantile, arguments)
 
     def _argument(self, name: str, place: int, theta: Any) -> Any:
-        law: Any = numpyro_priors.law(self._sites(theta)[name]["fn"])
-        return law[place]
+        return self._traced_arguments(theta)[name][place]
+
+    def _arguments(self, theta: Any) -> dict[str, list[Any]]:
+        sites = self._sites(theta)
+        laws = {
+            own.name: numpyro_priors.law(sites[own.name]["fn"]) for own in self.layout.parameters
+        }
+        return {name: list(law[1:]) for name, law in laws.items() if law}
 
     def _sites(self, theta: Any) -> dict[str, Site]:
         model = handlers.substitute(self._model, self.layout.values(theta, jnp))
