@@ -30,8 +30,12 @@ def test_the_guide_runs_as_printed(lab):
     assert truths["true_log_evidence"].tolist() == pytest.approx(
         [POOLED, POOLED, VARYING], abs=2e-3
     )
-    means = study.parameters.query("problem == 'pymc'").groupby("parameter")["true_mean"].first()
-    assert means[["mu", "tau"]].tolist() == pytest.approx([4.396821, 3.597705], abs=0.03)
+    # A reference is random, and must be right to within the error that it states, in sds.
+    floor = study.runs.query("problem == 'pymc'")["floor"].max()
+    found = (
+        study.parameters.query("problem == 'pymc'").groupby("parameter").first().loc[["mu", "tau"]]
+    )
+    assert (abs(found["true_mean"] - [4.396821, 3.597705]) < floor * found["true_sd"]).all()
 
     duels = study.verdicts.query("problem == 'pymc' and quantity == 'log_evidence'")
     assert set(duels.query("method == 'importance' or rival == 'importance'")["winner"]) == {
