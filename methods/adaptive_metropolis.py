@@ -11,16 +11,18 @@ The chains start far apart, so that they disagree if there are modes that they c
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri, ndtri
 
-from .fast.density import from_free
-from .fast.lanes import advance, random_numbers
+from .fast.density import Posterior, from_free
+from .fast.draws import count_moves
+from .fast.jit import Cube, Float, Indices, Int, Matrix, compiled, inlined
+from .fast.lanes import WALKER, State, Walker, random_numbers
+from .fast.lanes import Chains as Lanes
 from .interface import Array, Target
-from .metropolis import walk
+from .metropolis import compiled_walk
 from .summaries.chains import ChainMethod, Chains
 from .summaries.scale import first_guess, shrunk_factor
 
@@ -60,31 +62,24 @@ class AdaptiveMetropolis(ChainMethod):
         draws, levels = random_numbers(streams, dim, steps, sd=1.0)
         for lane, rng in enumerate(streams):
             draws[lane][:, rng.random(steps) < LEAP_SHARE / dim] *= LEAP_SIZE
-        draws[:, :, 0] = 0
         by_target = draws.reshape(len(targets), count, dim, steps)
 
         centre, spread = first_guess(targets[0])
-        position = np.concatenate([centre + spread * _dispersed(count, dim, rng) for rng in rngs])
-        level = np.full(len(lanes), -np.inf)
+        start = np.concatenate([centre + spread * _dispersed(count, dim, rng) for rng in rngs])
+        walker = Walker(lanes, start, draws, levels, free=True)
         factors = np.tile(np.diag(spread / np.sqrt(dim)), (len(targets), 1, 1))
         windows = min(WINDOWS, burn_in, math.ceil(burn_in * count / FEWEST_JUMPS))
-        edges = [*np.linspace(0, burn_in, windows + 1).astype(int), steps]
-        for window, (begin, end) in enumerate(pairwise(edges), start=1):
-            jumps = (factors[:, None] @ by_target[..., begin:end]).reshape(len(lanes), dim, -1)
-            uniforms = levels[:, begin:end].copy()
-            path, heights = advance(walk, lanes, position, level, jumps, uniforms, free=True)
-            draws[:, :, begin:end], levels[:, begin:end] = path, heights
-            if window > windows:
-                break
-            moved = np.diff(path[:, 0], prepend=position[:, :1]) != 0
-            factors *= _resizing(moved.reshape(len(targets), -1), dim)[:, None, None]
-            position, level = path[:, :, -1], heights[:, -1]
-            if window % REFIT_EVERY == 0:
+        edges = np.linspace(0, burn_in, windows + 1).astype(np.int64)
+        resizing = _resizing(count, burn_in // max(windows, 1), dim)
+        lost = chdtri(dim, IMPROBABLE) / 2
+        for done in range(0, windows, REFIT_EVERY):
+            last = min(done + REFIT_EVERY, windows)
+            walker.run(_adapt, factors, edges[: last + 1], done, resizing, lost)
+            if last % REFIT_EVERY == 0:
                 for factor, chains in zip(factors, by_target):
-                    _refit(factor, chains[..., end // 2 : end])
-            if window >= RESCUE_FROM:
-                leaders = _leaders(level.reshape(-1, count), dim)
-                position, level = position[leaders], level[leaders]
+                    _refit(factor, chains[..., edges[last] // 2 : edges[last]])
+        by_target[..., burn_in:] = factors[:, None] @ by_target[..., burn_in:]
+        walker.run(compiled_walk, burn_in, steps)
 
         theta, log_jacobian = from_free(draws, bounds)
         levels = (levels - log_jacobian).reshape(len(targets), count, steps)
@@ -100,35 +95,89 @@ def _dispersed(count: int, dim: int, rng: np.random.Generator) -> Array:
     return np.concatenate([offsets, -offsets])
 
 
-def _resizing(moved: Array, dim: int) -> Array:
-    """For each target's moved[step]. A normal target accepts 2Φ(−c · size) of the jumps."""
+def _resizing(count: int, shortest: int, dim: int) -> Array:
+    """The factor for jumps, by [a window's steps beyond `shortest`, the moves of `count` chains].
+
+    A normal target accepts 2Φ(−c · size) of the jumps.
+    """
     goal = (0.234 + 0.206 / dim) * (1 - LEAP_SHARE / dim)  # Gelman, Roberts and Gilks (1996)
-    moves = moved.sum(axis=1)
-    acceptance = (moves + 0.1) / (moved.shape[1] + 0.2)
+    jumps = count * np.array([[shortest], [shortest + 1]])
+    moves = np.minimum(np.arange(jumps.max() + 1), jumps)
+    acceptance = (moves + 0.1) / (jumps + 0.2)
     gain = np.where(moves == 0, 1.0, 0.5)  # damps the noise
     return (ndtri(goal / 2) / ndtri(acceptance / 2)) ** gain
+
+
+@inlined
+def _shape(factor: Array, jumps: Array, begin: int, end: int) -> None:
+    """Multiply those steps of jumps[axis, step] by a lower triangular factor, in place."""
+    for axis in range(len(factor) - 1, -1, -1):
+        row, scale = jumps[axis, begin:end], factor[axis, axis]
+        for step in range(len(row)):
+            row[step] *= scale
+        for earlier in range(axis):
+            other, scale = jumps[earlier, begin:end], factor[axis, earlier]
+            for step in range(len(row)):
+                row[step] += scale * other[step]
+
+
+@inlined
+def _rescue(current: State, first: int, count: int, lost: float) -> None:
+    """A chain that is `lost` nats below its target's best would only spoil the estimate.
+
+    It goes on from where the best one stands.
+    """
+    (position, level), best = current, first
+    for lane in range(first, first + count):
+        if level[lane] > level[best]:
+            best = lane
+    for lane in range(first, first + count):
+        if level[lane] < level[best] - lost:
+            level[lane] = level[best]
+            for axis in range(len(position)):
+                position[axis, lane] = position[axis, best]
+
+
+@compiled(*WALKER, Cube, Indices, Int, Matrix, Float)
+def _adapt(
+    posterior: Posterior,
+    chains: Lanes,
+    draws: Array,
+    levels: Array,
+    factors: Array,
+    edges: NDArray[np.int64],
+    done: int,
+    resizing: Array,
+    lost: float,
+) -> None:
+    """Walk through the windows between `edges`, after the first `done`."""
+    count = len(draws) // len(factors)
+    for window in range(done + 1, len(edges)):
+        begin, end = edges[window - 1], edges[window]
+        before = chains.current.position[0].copy()
+        for lane in range(len(draws)):
+            _shape(factors[lane // count], draws[lane], begin, end)
+        compiled_walk(posterior, chains, draws, levels, begin, end)
+        for target, factor in enumerate(factors):
+            moves = 0
+            for lane in range(target * count, (target + 1) * count):
+                path = draws[lane, 0, begin:end]
+                moves += (path[0] != before[lane]) + count_moves(path, 0)
+            factor *= resizing[end - begin - edges[1], moves]
+            if window >= RESCUE_FROM:
+                _rescue(chains.current, target * count, count, lost)
 
 
 def _refit(factor: Array, history: Array) -> None:
     """To the covariance within the chains of history[chain, axis, step]."""
     count, dim, steps = history.shape
-    moves = np.count_nonzero(np.diff(history[:, 0]))
+    moves = np.count_nonzero(history[:, 0, 1:] != history[:, 0, :-1])
     if moves >= 5 + 2 * dim:
-        deviations = history - history.mean(axis=2, keepdims=True)
+        deviations = history - history.sum(axis=2, keepdims=True) / steps
         covariance = (deviations @ deviations.mT).sum(axis=0) / (count * (steps - 1))
-        ideal = 2.38 / np.sqrt(dim)  # Gelman, Roberts and Gilks (1996)
-        factor[:] = ideal * shrunk_factor(covariance, ess=2 * moves / dim)
-
-
-def _leaders(levels: Array, dim: int) -> NDArray[np.intp]:
-    """The lane that each chain of levels[target, chain] goes on from.
-
-    That is its own, unless it is lost far below the best. It would then only spoil the estimate.
-    """
-    lanes = np.arange(levels.size).reshape(levels.shape)
-    best = lanes[:, :1] + levels.argmax(axis=1, keepdims=True)
-    lost = levels < levels.max(axis=1, keepdims=True) - chdtri(dim, IMPROBABLE) / 2
-    return np.where(lost, best, lanes).ravel()
+        ideal = 2.38 / math.sqrt(dim)  # Gelman, Roberts and Gilks (1996)
+        root = shrunk_factor(covariance, ess=2 * moves / dim) if dim > 1 else np.sqrt(covariance)
+        factor[:] = ideal * root
 
 
 def _doubts(kept: Array) -> tuple[str, ...]:

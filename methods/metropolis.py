@@ -12,35 +12,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from .fast.density import from_free
-from .fast.elementary import exp
-from .fast.jit import Vector, compiled, stepping
-from .fast.lanes import (
-    WALK,
-    Chains,
-    Posterior,
-    add,
-    advance,
-    evaluate,
-    random_numbers,
-    record,
-)
+from .fast.density import Posterior, evaluate, from_free
+from .fast.jit import Int, compiled, inlined
+from .fast.lanes import WALKER, Chains, Walker, add, in_tiles, move, random_numbers, record
 from .interface import Array, Target, require
 from .summaries import mode
 from .summaries.chains import Chains as Walked
 from .summaries.chains import Sampler
 
 
-@compiled(Vector, Vector, Vector, Vector)
-def decide(log_current: Array, log_proposed: Array, uniform: Array, out: Array) -> None:
+@inlined
+def decide(log_current: Array, log_proposed: Array, log_uniform: Array, out: Array) -> None:
     """A uniform number falls below the ratio of the densities with probability min(1, ratio)."""
     for chain in range(len(out)):
-        ratio = exp(log_proposed[chain] - log_current[chain])
-        out[chain] = uniform[chain] < ratio
+        out[chain] = log_uniform[chain] < log_proposed[chain] - log_current[chain]
 
 
-@stepping(*WALK)
-def walk(posterior: Posterior, chains: Chains, jumps: Array, uniforms: Array) -> None:
+@inlined
+def walk(posterior: Posterior, chains: Chains, jumps: Array, log_uniforms: Array) -> None:
     current, proposal, accepted, history = chains
     for step in range(len(jumps)):
         # Propose.
@@ -48,9 +37,17 @@ def walk(posterior: Posterior, chains: Chains, jumps: Array, uniforms: Array) ->
         # Evaluate log(prior × likelihood). Outside the bounds it is -inf.
         evaluate(posterior, proposal.position, out=proposal.log_density)
         # Accept, or stay.
-        decide(current.log_density, proposal.log_density, uniforms[step], out=accepted)
+        decide(current.log_density, proposal.log_density, log_uniforms[step], out=accepted)
+        move(current, proposal, accepted)
         # Record.
-        record(current, proposal, accepted, history, step)
+        record(current, history, step)
+
+
+@compiled(*WALKER, Int, Int, allocates=False)
+def compiled_walk(
+    posterior: Posterior, chains: Chains, draws: Array, levels: Array, begin: int, end: int
+) -> None:
+    in_tiles(walk, posterior, chains, draws, levels, begin, end)
 
 
 @dataclass(frozen=True)
@@ -84,10 +81,9 @@ class Metropolis(Sampler):
         steps: int,
         rngs: Sequence[np.random.Generator],
     ) -> tuple[Array, Array]:
-        jumps, uniforms = random_numbers(rngs, targets[0].dim, steps, self.proposal_sd)
-        # The first step jumps nowhere from a density of zero: it evaluates the start and stays.
-        jumps[:, :, 0], log_density = 0, np.full(len(targets), -np.inf)
-        return advance(walk, targets, start, log_density, jumps, uniforms)
+        draws, levels = random_numbers(rngs, targets[0].dim, steps, self.proposal_sd)
+        Walker(targets, start, draws, levels).run(compiled_walk, 0, steps)
+        return draws, levels
 
     def run(
         self, targets: Sequence[Target], evaluations: int, rngs: Sequence[np.random.Generator]

@@ -17,7 +17,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from .fast.jit import Int, inlined, uncounted
+from .fast.intrinsics import call_kernel
+from .fast.jit import Int, compiled, inlined
 from .fast.standard import KERNELS, WORKSPACE, Workspace, from_model, to_model
 from .fast.trajectories import (
     TRAJECTORIES,
@@ -118,7 +119,7 @@ def finish(paths: Trajectories, lane: int, rules: Rules) -> None:
     paths.stride[lane] = 0.0
 
 
-@uncounted(TRAJECTORIES, RULES)
+@inlined
 def grow(paths: Trajectories, rules: Rules) -> int:
     """Take each chain past its latest step. Returns how many need another."""
     kick(paths)
@@ -132,7 +133,7 @@ def grow(paths: Trajectories, rules: Rules) -> int:
     return moving
 
 
-@uncounted(*KERNELS, WORKSPACE, TRAJECTORIES, RULES, Int)
+@compiled(*KERNELS, WORKSPACE, TRAJECTORIES, RULES, Int, allocates=False)
 def leapfrog(
     gradient: Any,
     density: Any,
@@ -151,8 +152,8 @@ def leapfrog(
             return spent
         kick_and_drift(paths)
         to_model(work, head.position)
-        density(work.theta, data, constants, work.parts)
-        gradient(work.theta, data, constants, work.slopes)
+        call_kernel(density, work.theta, data, constants, work.parts)
+        call_kernel(gradient, work.theta, data, constants, work.slopes)
         from_model(work, head.level, head.force)
         spent += moving
 

@@ -5,29 +5,29 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..interface import HDI_MASS, Array
 from .draws import exponentiate
 from .elementary import log
-from .jit import Int, Matrix, Vector, compiled
+from .jit import Indices, Int, Matrix, Vector, compiled
 
 BLOCK = 2**13
 EQUAL_CELLS = np.empty(0)
 
 
-@compiled(Vector, Vector, Int, Int, Int)
-def midpoints(low: Array, width: Array, points: int, first: int, count: int) -> Array:
-    """theta[1, dim, count] of the cells from number `first` on; the last axis runs fastest."""
-    theta, stride = np.empty((1, len(low), count)), 1
+@compiled(Vector, Vector, Int, Int, Matrix, simd=False, allocates=False)
+def _midpoints(low: Array, width: Array, points: int, first: int, theta: Array) -> None:
+    """Fill theta[dim, cell] with the cells from number `first` on; the last axis runs fastest."""
+    stride = 1
     for axis in range(len(low) - 1, -1, -1):
         index, left = first // stride % points, stride - first % stride
-        for i in range(count):
-            theta[0, axis, i] = low[axis] + (index + 0.5) * width[axis]
+        for i in range(theta.shape[1]):
+            theta[axis, i] = low[axis] + (index + 0.5) * width[axis]
             left -= 1
             if left == 0:
                 index, left = (index + 1 if index + 1 < points else 0), stride
         stride *= points
-    return theta
 
 
 class Cells(NamedTuple):
@@ -41,8 +41,9 @@ class Cells(NamedTuple):
         """The number of a block's first cell, and its midpoints[1, dim, cell]."""
         count = self.points ** len(self.low)
         for first in range(0, count, BLOCK):
-            size = min(BLOCK, count - first)
-            yield first, midpoints(self.low, self.width, self.points, first, size)
+            theta = np.empty((1, len(self.low), min(BLOCK, count - first)))
+            _midpoints(self.low, self.width, self.points, first, theta[0])
+            yield first, theta
 
     def summarise(self, mass: Array) -> tuple[Array, Array, Array, Array]:
         """The mean, sd and HDI ends of each marginal in mass[replicate, axis, cell]."""
@@ -51,7 +52,7 @@ class Cells(NamedTuple):
         return self.low + mean, sd, self.low + hdi_low, self.low + hdi_high
 
 
-@compiled(Vector, Int, Matrix, sums=True)
+@compiled(Vector, Int, Matrix, sums=True, allocates=False)
 def _add_rows(mass: Array, first: int, marginals: Array) -> None:
     dim, points = marginals.shape
     done = 0
@@ -97,7 +98,7 @@ class Marginals:
             return self.peak + np.log(total), self.mass
 
 
-@compiled(Vector, Vector)
+@compiled(Vector, Vector, allocates=False)
 def shortest(mass: Array, edges: Array) -> tuple[float, float]:
     """The HDI of mass spread evenly within each cell; with EQUAL_CELLS, cell i is [i, i + 1].
 
@@ -129,7 +130,7 @@ def shortest(mass: Array, edges: Array) -> tuple[float, float]:
     return low, high
 
 
-@compiled(Vector, sums=True)
+@compiled(Vector, sums=True, allocates=False)
 def _index_moments(mass: Array) -> tuple[float, float]:
     mean = variance = 0.0
     for i in range(len(mass)):
@@ -140,7 +141,7 @@ def _index_moments(mass: Array) -> tuple[float, float]:
     return mean, math.sqrt(variance)
 
 
-@compiled(Vector)
+@compiled(Vector, allocates=False)
 def _occupied(mass: Array) -> tuple[int, int]:
     first, last = 0, len(mass)
     while first < last - 1 and mass[first] < 1e-30:
@@ -150,20 +151,25 @@ def _occupied(mass: Array) -> tuple[int, int]:
     return first, last
 
 
-@compiled(Matrix)
+@compiled(Matrix, Matrix, allocates=False)
+def _describe(marginals: Array, out: Array) -> None:
+    for row in range(len(marginals)):
+        first, last = _occupied(marginals[row])
+        mass = marginals[row, first:last]
+        mean, sd = _index_moments(mass)
+        low, high = shortest(mass, mass[:0])
+        out[0, row], out[1, row] = first + mean, sd
+        out[2, row], out[3, row] = first + low, first + high
+
+
 def describe(marginals: Array) -> Array:
     """Mean, sd and HDI ends of each row, in cell widths from its lower edge."""
     out = np.empty((4, len(marginals)))
-    for row in range(len(marginals)):
-        first, last = _occupied(marginals[row])
-        mean, sd = _index_moments(marginals[row, first:last])
-        low, high = shortest(marginals[row, first:last], np.empty(0))
-        out[0, row], out[1, row] = first + mean, sd
-        out[2, row], out[3, row] = first + low, first + high
+    _describe(marginals, out)
     return out
 
 
-@compiled(Vector, sums=True)
+@compiled(Vector, sums=True, allocates=False)
 def _kinks(mass: Array) -> float:
     """Σ |fourth difference of log mass| × mass: next to nothing where the density is smooth."""
     one, two, three, four = mass[1:], mass[2:], mass[3:], mass[4:]
@@ -177,15 +183,18 @@ def _kinks(mass: Array) -> float:
     return total
 
 
-@compiled(Matrix)
-def roughness(marginals: Array) -> Array:
-    """Of each row: (cell width / sd)² from the curvature at its peak, and its kinks."""
-    out = np.empty((2, len(marginals)))
+@compiled(Matrix, Indices, Matrix, allocates=False)
+def _roughness(marginals: Array, peaks: NDArray[np.intp], out: Array) -> None:
     for row in range(len(marginals)):
-        first, last = _occupied(marginals[row])
-        mass = marginals[row]
-        top = min(max(first + mass[first:last].argmax(), 1), len(mass) - 2)
+        mass, top = marginals[row], peaks[row]
+        first, last = _occupied(mass)
         sides = mass[top - 1] * mass[top + 1] if len(mass) > 2 else 0.0
         out[0, row] = math.log(mass[top] * mass[top] / sides) if sides > 0 else np.inf
         out[1, row] = _kinks(mass[first:last])
+
+
+def roughness(marginals: Array) -> Array:
+    """Of each row: (cell width / sd)² from the curvature at its peak, and its kinks."""
+    out, peaks = np.empty((2, len(marginals))), marginals.argmax(axis=1)
+    _roughness(marginals, np.minimum(np.maximum(peaks, 1), marginals.shape[1] - 2), out)
     return out

@@ -1,28 +1,31 @@
 """Summaries of one parameter's draws, with ArviZ's definitions of ESS and HDI."""
 
 import math
+from typing import Any
 
 import numpy as np
 import scipy.fft
+from numpy.typing import NDArray
 
 from ..interface import HDI_MASS, Array
 from .elementary import exp, log_powers
-from .jit import Float, Int, Vector, compiled
+from .jit import Float, Indices, Int, Vector, compiled
 
 _DIRECT_LAGS = 512  # past this many lags, an FFT is cheaper than dot products
 _NOTHING = np.empty(0)
 
 
-@compiled(Vector, Int, sums=True)
+@compiled(Vector, Int, sums=True, allocates=False)
 def count_moves(draws: Array, first: int) -> int:
-    later, earlier = draws[max(first, 1) :], draws[max(first, 1) - 1 :]
+    first = first if first else 1
+    later, earlier = draws[first:], draws[first - 1 :]
     moves = 0
     for i in range(len(later)):
         moves += later[i] != earlier[i]
     return moves
 
 
-@compiled(Vector, sums=True)
+@compiled(Vector, sums=True, allocates=False)
 def moments(draws: Array) -> tuple[float, float]:
     """Mean and sd. Sums are taken from the first draw, so a constant chain has sd exactly 0."""
     shift = spread = 0.0
@@ -34,7 +37,7 @@ def moments(draws: Array) -> tuple[float, float]:
     return mean, math.sqrt(spread / max(len(draws) - 1, 1))
 
 
-@compiled(Vector, Vector, sums=True)
+@compiled(Vector, Vector, sums=True, allocates=False)
 def _centre(draws: Array, out: Array) -> float:
     total = 0.0
     for i in range(len(draws)):
@@ -45,7 +48,7 @@ def _centre(draws: Array, out: Array) -> float:
     return mean
 
 
-@compiled(Vector, Vector, sums=True)
+@compiled(Vector, Vector, sums=True, allocates=False)
 def _dot(left: Array, right: Array) -> float:
     total = 0.0
     for i in range(len(right)):
@@ -53,7 +56,7 @@ def _dot(left: Array, right: Array) -> float:
     return total
 
 
-@compiled(Vector, Vector, Vector, sums=True)
+@compiled(Vector, Vector, Vector, sums=True, allocates=False)
 def _eight_dots(left: Array, right: Array, out: Array) -> None:
     """One pass gives the products with `right` shifted by 0, 2, …, 14."""
     a = b = c = d = e = f = g = h = 0.0
@@ -63,7 +66,7 @@ def _eight_dots(left: Array, right: Array, out: Array) -> None:
         c, d = c + x * right[i + 4], d + x * right[i + 6]
         e, f = e + x * right[i + 8], f + x * right[i + 10]
         g, h = g + x * right[i + 12], h + x * right[i + 14]
-    out[:] = a, b, c, d, e, f, g, h
+    out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = a, b, c, d, e, f, g, h
 
 
 @compiled(Vector, Vector)
@@ -106,23 +109,22 @@ def _split_ess(draws: Array, lag_sums: Array) -> float:
     return 2 * half / max(time, 1 / math.log10(2 * half))
 
 
-@compiled(Vector)
+@compiled(Indices, Vector, Vector, allocates=False)
+def _add_products(times: NDArray[np.intp], jumps: Array, by_lag: Array) -> None:
+    for later in range(len(times)):
+        for earlier in range(later):
+            by_lag[times[later] - times[earlier]] += jumps[later] * jumps[earlier]
+
+
 def _sticky_lag_sums(draws: Array) -> Array:
     """For a chain of few moves. The lag sums' second differences are products of its jumps."""
     half = len(draws) // 2
     bends, x = np.zeros(half + 1), np.zeros(half + 2)
     for part in (draws[:half], draws[-half:]):
         _centre(part, x[1:])
-        times = [t for t in range(half + 1) if x[t + 1] != x[t]]
-        for i, later in enumerate(times):
-            for earlier in times[:i]:
-                bends[later - earlier] += (x[later + 1] - x[later]) * (x[earlier + 1] - x[earlier])
-    sums, slope, total = np.zeros(half + 1), 0.0, 0.0
-    for lag in range(half, 0, -1):
-        slope -= bends[lag]
-        total += slope
-        sums[lag - 1] = total
-    return sums
+        [times] = (x[1:] != x[:-1]).nonzero()
+        _add_products(times, x[times + 1] - x[times], bends)
+    return np.append(-bends[:0:-1].cumsum().cumsum()[::-1], 0.0)
 
 
 def effective_size(draws: Array, moves: float = math.inf) -> float:
@@ -139,20 +141,19 @@ def effective_size(draws: Array, moves: float = math.inf) -> float:
     return _split_ess(draws, np.asarray(scipy.fft.irfft(power, size)))
 
 
-@compiled(Vector, Float, Float)
-def _tails(draws: Array, low: float, high: float) -> Array:
-    kept, count = np.empty(len(draws)), np.uint64(0)
+@compiled(Vector, Float, Float, Vector, allocates=False)
+def _keep_tails(draws: Array, low: float, high: float, kept: Array) -> int:
+    count: Any = np.uint64(0)
     middle, reach = (low + high) / 2, (high - low) / 2
     for draw in draws:  # always write and sometimes advance: no branch to mispredict
         kept[count] = draw
         count += np.uint64(abs(draw - middle) >= reach)
-    return kept[:count]
+    return count
 
 
-@compiled(Vector, Int)
 def _narrowest(ordered: Array, tail: int) -> tuple[float, float]:
     best = (ordered[-tail:] - ordered[:tail]).argmin()
-    return ordered[best], ordered[best - tail]
+    return ordered.item(best), ordered.item(best - tail)
 
 
 def hdi(draws: Array) -> tuple[float, float]:
@@ -161,21 +162,22 @@ def hdi(draws: Array) -> tuple[float, float]:
     if len(draws) > 4096:
         sample = np.sort(draws[:: len(draws) // 1024])
         low, high = sample[len(sample) // 14], sample[-len(sample) // 14]
-        ordered = _tails(draws, low, high)
+        kept = np.empty(len(draws))
+        ordered = kept[: _keep_tails(draws, low, high, kept)]
         ordered.sort()
         if len(ordered) > tail and ordered[tail - 1] <= low and ordered[-tail] >= high:
             return _narrowest(ordered, tail)
     return _narrowest(np.sort(draws), tail)
 
 
-@compiled(Vector, Float, Float, Float, Float, Vector)
+@compiled(Vector, Float, Float, Float, Float, Vector, allocates=False)
 def add_beta_shape(draws: Array, low: float, high: float, a: float, b: float, out: Array) -> None:
     scale = 1 / (high - low)
     for i in range(len(draws)):
         out[i] += log_powers(min((draws[i] - low) * scale, 1.0), a - 1, b - 1)
 
 
-@compiled(Vector, Float)
+@compiled(Vector, Float, allocates=False)
 def exponentiate(values: Array, shift: float) -> None:
     for i in range(len(values)):
         values[i] = exp(values[i] - shift)

@@ -92,7 +92,7 @@ def softplus(x: float) -> float:
     return (x if x > 0 else 0.0) + log(1.0 + exp(-abs(x)))
 
 
-@compiled(Vector, Vector, Float)
+@compiled(Vector, Vector, Float, allocates=False)
 def box_muller(first: Array, second: Array, sd: float) -> None:
     """Turn pairs of uniforms on [0, 1) into independent normals, in place."""
     for i in range(len(first)):
@@ -102,6 +102,12 @@ def box_muller(first: Array, second: Array, sd: float) -> None:
         cos = _polynomial(half_angle * half_angle, _COS)
         first[i] = radius * (cos - sin) * (cos + sin)
         second[i] = radius * 2.0 * sin * cos
+
+
+@compiled(Vector, allocates=False)
+def take_logs(values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = log(values[i])
 
 
 def fill_normal(rng: np.random.Generator, out: Array, sd: float = 1.0) -> None:

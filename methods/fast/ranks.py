@@ -3,17 +3,15 @@
 import math
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from ..interface import Array
-from .jit import Float, Int, Matrix, Vector, compiled
+from .jit import Float, Indices, Int, Matrix, Vector, compiled
 
-_ORDER = types.Array(types.int64, 1, "C")
 _DIRECT_LAGS = 128  # past this many lags, an FFT is cheaper than dot products
 
 
-@compiled(Vector, _ORDER, Vector, Vector)
+@compiled(Vector, Indices, Vector, Vector)
 def score(ordered: Array, order: NDArray[np.int64], scores: Array, out: Array) -> None:
     """Give each draw the score of its rank. `scores` goes by half ranks, for ties."""
     first = 0
@@ -25,7 +23,7 @@ def score(ordered: Array, order: NDArray[np.int64], scores: Array, out: Array) -
             first = last + 1
 
 
-@compiled(Vector, _ORDER, Vector, _ORDER)
+@compiled(Vector, Indices, Vector, Indices)
 def fold(
     ordered: Array, order: NDArray[np.int64], distances: Array, new_order: NDArray[np.int64]
 ) -> None:

@@ -1,14 +1,13 @@
 """The posterior as Hamiltonian chains see it: unconstrained, and standardised by their metric."""
 
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 
 from ..interface import Array, Target
-from .density import MODEL, Kernel, place
-from .jit import KernelFunction, Matrix, Vector, compiled
+from .density import Kernel, place
+from .jit import Handle, Matrix, Vector, compiled, handle, inlined
 
 
 class Metric(NamedTuple):
@@ -48,13 +47,7 @@ class Workspace(NamedTuple):
 
 _METRIC = types.NamedTuple((Vector, Vector, Matrix), Metric)
 WORKSPACE = types.NamedTuple((_METRIC, *[Matrix] * 5, Vector), Workspace)
-KERNELS = (KernelFunction, *MODEL[:3])  # the types of what `with_kernels` supplies
-
-
-@cache
-def _entry(loop: Any) -> Any:
-    """Numba's dispatcher would spend as long on the arguments' types as a short round takes."""
-    return loop.get_overload(loop.signatures[0])
+KERNELS = (Handle, Handle, Matrix, Vector)  # the types of what `with_kernels` supplies
 
 
 def with_kernels(loop: Any, target: Target, work: Workspace, stride: Array) -> Any:
@@ -63,17 +56,22 @@ def with_kernels(loop: Any, target: Target, work: Workspace, stride: Array) -> A
     A lane whose `stride` is 0 waits for the others at a point that it has paid for. A compiled
     kernel repeats that point, since SIMD cannot skip it; NumPy leaves it out.
     """
+
+    def given(gradient: Any, density: Any, data: Array, constants: Array) -> Any:
+        return lambda *rest: loop(handle(gradient), handle(density), data, constants, *rest)
+
     model = target._model
     if isinstance(model.density, Kernel) and target.has_gradient:
-        arguments = model.density.arguments([model.data] * len(stride), model.bounds)
-        return partial(_entry(loop), model.density.gradient, *arguments[:3])
+        data, constants, *_ = model.density.model([model.data] * len(stride), model.bounds)
+        return given(model.density.gradient, model.density.function, data, constants)
 
-    def both(theta: Array, _data: None, _constants: None, parts: Array) -> None:
+    def both() -> None:
+        theta, parts = work.theta, work.parts
         lanes = np.flatnonzero((stride != 0) & (parts[0] > -np.inf))
         with np.errstate(all="ignore"):  # a trajectory that diverges may overflow
             parts[1, lanes], work.slopes.T[lanes] = model.with_slopes(theta.T[lanes])
 
-    return partial(loop.py_func, lambda *_: None, both, None, None)
+    return given(lambda: None, both, np.empty((0, 0)), np.empty(0))
 
 
 @compiled(Matrix, Matrix, Matrix)
@@ -86,7 +84,7 @@ def _mix(mixing: Array, values: Array, out: Array) -> None:
                 out[axis, lane] = values[axis, lane]
 
 
-@compiled(WORKSPACE, Matrix)
+@inlined
 def to_model(work: Workspace, position: Array) -> None:
     """Set `theta` and `parts` for the kernels, from the standard position[dim, lanes]."""
     (centre, scale, mixing), free = work.metric, work.free
@@ -98,7 +96,7 @@ def to_model(work: Workspace, position: Array) -> None:
     place(free, work.bounds, True, work.theta, work.parts)
 
 
-@compiled(WORKSPACE, Vector, Matrix)
+@inlined
 def from_model(work: Workspace, level: Array, force: Array) -> None:
     """The log density and its gradient on the standard scale, from what the kernels wrote."""
     theta, slopes, parts, nans = work.theta, work.slopes, work.parts, 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..interface import Array
 from .elementary import fill_normal
-from .jit import inlined, uncounted
+from .jit import inlined
 
 CHAIN = np.dtype(
     [
@@ -91,7 +91,7 @@ def uniform(chain: Any) -> float:
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@uncounted(TRAJECTORIES)
+@inlined
 def kick_and_drift(paths: Trajectories) -> None:
     """A leapfrog step up to its new position."""
     (position, force, _), momentum, stride = paths.head, paths.momentum, paths.stride

@@ -49,28 +49,30 @@ class NoEvidence(Exception):
     """The draws give no estimate; the message says why."""
 
 
-class Normal(NamedTuple):
-    centre: Array
-    factor: Array
+class Normal:
+    def __init__(self, centre: Array, factor: Array) -> None:
+        self.centre, self.factor = centre, factor
+        self._whitening = solve_triangular(factor, np.eye(len(factor)), lower=True)
+        self._log_norm = np.log(math.sqrt(2 * math.pi) * factor.diagonal()).sum()
 
     @classmethod
     def fit(cls, points: Array) -> "Normal":
         if points.shape[1] > len(points):
+            centre = points.sum(axis=1, keepdims=True) / points.shape[1]
+            deviations = points - centre
+            covariance = deviations @ deviations.T * (1 / (points.shape[1] - 1))
             try:
-                factor = np.linalg.cholesky(np.atleast_2d(np.cov(points))).astype(float)
-                return cls(points.mean(axis=1, keepdims=True), factor)
+                return cls(centre, np.linalg.cholesky(covariance))
             except np.linalg.LinAlgError:
                 pass
         raise NoEvidence("the draws fit no normal")
 
     def squared_distance(self, points: Array) -> Array:
-        whitening = solve_triangular(self.factor, np.eye(len(self.factor)), lower=True)
-        standard = whitening @ (points - self.centre)
+        standard = self._whitening @ (points - self.centre)
         return np.einsum("ij,ij->j", standard, standard)
 
     def log_density(self, squared_distance: Array) -> Array:
-        log_norm = np.log(math.sqrt(2 * math.pi) * np.diag(self.factor)).sum()
-        return -0.5 * squared_distance - log_norm
+        return -0.5 * squared_distance - self._log_norm
 
 
 def _average(values: Array, chains: int) -> tuple[float, float]:
@@ -174,6 +176,11 @@ def harmonic_mean(sample: Sample) -> tuple[float, float]:
     return _from_reciprocal(sample, sample.target.log_prior(sample.draws.T) - sample.levels)
 
 
+def _scatter(values: Array) -> float:
+    """The sum of squares about the mean. On short arrays `var` takes four times as long."""
+    return np.square(values - values.sum() / len(values)).sum()
+
+
 def bridge(sample: Sample) -> tuple[float, float]:
     """Meng and Wong's (1996) optimal bridge, with the error of Frühwirth-Schnatter (2004).
 
@@ -207,14 +214,16 @@ def bridge(sample: Sample) -> tuple[float, float]:
     evidence = 1.0
     for _ in range(200):
         above, below = new / (new + odds * evidence), 1 / (old + odds * evidence)
-        previous, evidence = evidence, above.mean() / below.mean()
+        mean_above, mean_below = above.sum() / len(above), below.sum() / len(below)
+        previous, evidence = evidence, mean_above / mean_below
         if abs(evidence / previous - 1) < 1e-10:
-            variance = (above / above.mean()).var(ddof=1) / len(above)
+            scatter = _scatter(above / mean_above)
+            variance = scatter / (len(above) - 1) / len(above)
             # A slow parameter can hide from the series' own autocorrelation, as a funnel's does.
-            slowest = (below / below.mean()).var() / (min(sample.ess) / 2)
+            slowest = _scatter(below / mean_below) / len(below) / (min(sample.ess) / 2)
             variance += max(slowest, _average(below, sample.chains)[1])
             # A region that the chain missed holds about 1/ESS, and more where the fit is poor.
-            missed = (above / above.mean()).std() / min(sample.ess)
+            missed = math.sqrt(scatter / len(above)) / min(sample.ess)
             return shift + math.log(evidence), math.sqrt(variance + missed**2)
     raise NoEvidence("the bridge iteration did not converge")
 

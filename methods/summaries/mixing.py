@@ -15,10 +15,10 @@ def joint_effective_size(chains: Array) -> float:
     that sit in different places are worth about one draw each. Constant chains are one draw.
     """
     length = chains.shape[1] // 2
-    if length < 2 or np.ptp(chains) == 0:
+    if length < 2 or chains.min() == chains.max():
         return 1.0
     halves = np.concatenate([chains[:, :length], chains[:, -length:]])
-    means = halves.mean(axis=1)
+    means = halves.sum(axis=1) / length
     covariance = _mean_autocovariance(halves - means[:, None])
     within = covariance[0] * length / (length - 1)
     overall = covariance[0] + means.var(ddof=1)
@@ -34,7 +34,7 @@ def _mean_autocovariance(centred: Array) -> Array:
     length = centred.shape[1]
     size = scipy.fft.next_fast_len(2 * length, real=True)
     power = np.abs(np.asarray(scipy.fft.rfft(centred, size))) ** 2
-    return np.asarray(scipy.fft.irfft(power.mean(axis=0), size))[:length] / length
+    return np.asarray(scipy.fft.irfft(power.sum(axis=0) / len(power), size))[:length] / length
 
 
 def _autocorrelation_time(correlation: Array) -> float:

@@ -37,7 +37,7 @@ def test_no_chain_is_left_on_its_way_to_a_narrow_posterior(monkeypatch):
         return np.median([e.sd / truth.sd for e in found])
 
     assert 0.8 < median_sd() < 1.25
-    monkeypatch.setattr(adaptive_metropolis, "RESCUE_FROM", np.inf)
+    monkeypatch.setattr(adaptive_metropolis, "IMPROBABLE", 0)  # so no chain is ever lost
     assert median_sd() > 1.25
 
 

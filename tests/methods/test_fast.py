@@ -40,9 +40,8 @@ def test_exp():
 
 
 def test_a_billion_tails_do_not_magnify_rounding():
-    assert elementary.log_powers(1.23e-9, 0.0, 1e9) == pytest.approx(
-        1e9 * np.log1p(-1.23e-9), 1e-14
-    )
+    found = numba.njit(lambda theta: elementary.log_powers(theta, 0.0, 1e9))(1.23e-9)
+    assert found == pytest.approx(1e9 * np.log1p(-1.23e-9), 1e-14)
 
 
 def test_normals():

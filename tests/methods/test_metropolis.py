@@ -68,9 +68,9 @@ def test_acceptance_and_ess_by_proposal_sd(sd, acceptance, ess):
 
 def test_the_compiled_walk_is_the_plain_loop():
     steps = 700
-    jumps, uniforms = random_numbers([np.random.default_rng(3)], 1, steps, 0.3)
+    jumps, log_uniforms = random_numbers([np.random.default_rng(3)], 1, steps, 0.3)
     path = [0.5]
-    for jump, uniform in zip(jumps[0, 0, 1:], uniforms[0, 1:]):
+    for jump, uniform in zip(jumps[0, 0, 1:], np.exp(log_uniforms[0, 1:])):
         ratio = stats.beta.pdf(path[-1] + jump, 12, 4) / stats.beta.pdf(path[-1], 12, 4)
         path.append(path[-1] + jump if uniform < ratio else path[-1])
     coin = Coins(Beta(), 14, 11)
