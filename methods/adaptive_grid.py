@@ -27,6 +27,7 @@ SEARCH_SHARE, MOST_SEARCH = 1 / 5, 20_000
 LOOK_SHARE, MAX_LOOKS = 1 / 9, 5  # of the coarse grids
 USEFUL_LOOK = 10  # points per axis: a coarser grid knows less of the extent than the probes do
 PROBES = np.array([1.5, 2.5, 4, 6, 9, 15, 30])  # in sds from a peak
+MAX_SHARPNESS = 1.5  # (cell width / sd)²
 SLIGHT_TILT = 0.02  # a smaller correlation is not worth tilting for
 
 
@@ -63,7 +64,7 @@ class AdaptiveGrid:
             # Its own fixed stream: a grid gives one answer for one data set.
             allowance = min(int(budget * SEARCH_SHARE), MOST_SEARCH)
             found = search(target, allowance, np.random.default_rng(0))
-        if tilts := dim > 1 and len(found.peaks) == 1 and not found.astray:
+        if tilts := dim > 1 and len(found.peaks) == 1 and found.astray <= found.climbs / 4:
             frame = _tilted(found.peaks[0])
             spans = _probed(target, frame, found.peaks[0].level, depth)
             if look >= USEFUL_LOOK:
@@ -142,7 +143,8 @@ def _summarise(
     mass = np.exp(levels - levels.max()) * reduce(np.multiply.outer, widths)
     log_evidence = levels.max() + np.log(mass.sum()) + np.log(frame.shear.diagonal()).sum()
     mass /= mass.sum()
-    summaries, marginals, se, narrow, crowded = [], [], 0.0, False, False
+    summaries, marginals, se, crowded = [], [], 0.0, False
+    narrow = _sharpest(levels) > MAX_SHARPNESS
     for i, axis in enumerate(axes):
         places = frame.places(axes, i)
         marginal = mass.sum(axis=tuple(np.flatnonzero(frame.shear[i] == 0))).ravel()
@@ -156,7 +158,7 @@ def _summarise(
             if piece.sum() > 1e-12:
                 error = cell_error(piece[None] / piece.sum(), np.ones((1, 2), bool))
                 se += piece.sum() * error.total[0]
-                narrow |= piece.sum() > 1e-6 and error.sharpness[0] > 1.5
+                narrow |= piece.sum() > 1e-6 and error.sharpness[0] > MAX_SHARPNESS
     mean, sd, low, high = np.array(summaries).T
     doubts = doubts | {
         "the cells do not resolve the posterior": narrow or not se < MAX_ERROR,
@@ -174,6 +176,15 @@ def _summarise(
         sketch=partial(_sketch, marginals),
         **judged(doubts),
     )
+
+
+def _sharpest(levels: Array) -> float:
+    """The largest curvature along an axis at the top. No marginal shows a thin, tilted ridge."""
+    top, bends = np.unravel_index(levels.argmax(), levels.shape), [0.0]
+    for axis, cell in enumerate(top):
+        line = levels[(*top[:axis], slice(max(cell - 1, 0), cell + 2), *top[axis + 1 :])]
+        bends += (-np.diff(line[np.isfinite(line)], 2)).tolist()
+    return max(bends)
 
 
 def _fine_cells(places: Array, mass: Array, axes: list[Axis], slopes: Array) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from .weighted import kish_size, standardised, tempered
 KEPT = 0.2  # tempering keeps this share of the points as effective ones, or enough for a fit
 MEMORY = 0.7  # what earlier points still count for, since they knew less of the tails
 POINTS_PER_AXIS, FEWEST_POINTS = 60, 2000  # a fit to more points is no better, only slower
-MOST_PARTS = 8  # from splitting; every peak has its own
+MOST_PARTS, MOST_AXES = 8, 80  # of all parts together. They limit splits; every peak has a part
 LEAST_MASS = 1e-5
 EM_STEPS = 5
 CLUMPED = 1.7  # kurtosis less squared skewness: 1 for two points, 1.8 if flat, 3 if normal
@@ -82,12 +82,13 @@ class Refit:
     def of(self, proposal: Proposal, sample: Sample) -> Proposal:
         memberships = proposal.memberships(sample.points)
         masses, worst = memberships @ sample.weights, (memberships @ sample.weights**2).argmax()
+        most_parts = np.clip(MOST_AXES // len(sample.points), 2, MOST_PARTS)
         pairs: list[tuple[Bent, float]] = []
         for i in np.flatnonzero(masses > LEAST_MASS):
             part, own = proposal.parts[i], sample.thinned(memberships[i])
             if own.can_be_fitted:
                 part = self._improved(part, own)
-            may_split = self.splits_clumps and i == worst and len(masses) < MOST_PARTS
+            may_split = self.splits_clumps and i == worst and len(masses) < most_parts
             halves = self._halves(part, own) if may_split else []
             pairs += [(each, masses[i] * share) for each, share in halves or [(part, 1.0)]]
         if not pairs:  # all of the weight lies where only the origin draws
