@@ -28,9 +28,9 @@ numpyro.enable_x64()
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 # JAX compiles for one number of points at a time, so all calls are cut or padded to these.
-_SIZES = (1, 4, 8, 32, 256, 2048)  # `nuts` has four or eight chains
+_SIZES = (1, 4, 8, 64, 256, 1024, 4096)  # `nuts` has four or eight chains
 _FEW_SIZES = (8, 128, 2048)  # for what never touches the data, and so is cheap to pad
-_NUMBERS_WORTH_A_CALL = 4000  # padding that takes about as long as one more call
+_NUMBERS_WORTH_A_CALL = 8000  # padding that takes about as long as one more call
 
 Site = dict[str, Any]
 
@@ -47,9 +47,9 @@ class NumPyro(ModelProblem):
 class _Reading(Reading):
     def __init__(self, model: Callable[[], Any]) -> None:
         self._model = model
+        self._traced_arguments = jax.jit(self._arguments)  # so that all of them share one trace
         jax.vmap(self._survey)(jnp.zeros(1))
-        self._point = jax.ShapeDtypeStruct((self.layout.dim,), float)
-        program = jax.jit(self._parts).trace(self._point)
+        program = jax.jit(self._parts).trace(np.zeros(self.layout.dim))
         content = hashlib.sha256(program.lower().as_text().encode())
         for constant in program.jaxpr.consts:
             content.update(np.asarray(constant).tobytes())
@@ -88,13 +88,19 @@ class _Reading(Reading):
         quantile, *given = law
         arguments = [
             partial(self._argument, site["name"], i) if varies(each) else np.asarray(each, float)
-            for i, each in enumerate(given, start=1)
+            for i, each in enumerate(given)
         ]
         return Law(quantile, arguments)
 
     def _argument(self, name: str, place: int, theta: Any) -> Any:
-        law: Any = numpyro_priors.law(self._sites(theta)[name]["fn"])
-        return law[place]
+        return self._traced_arguments(theta)[name][place]
+
+    def _arguments(self, theta: Any) -> dict[str, list[Any]]:
+        sites = self._sites(theta)
+        laws = {
+            own.name: numpyro_priors.law(sites[own.name]["fn"]) for own in self.layout.parameters
+        }
+        return {name: list(law[1:]) for name, law in laws.items() if law}
 
     def _sites(self, theta: Any) -> dict[str, Site]:
         model = handlers.substitute(self._model, self.layout.values(theta, jnp))
@@ -171,14 +177,14 @@ class _Sized:
 
     def __call__(self, points: Array) -> Array:
         if len(points) in self._sizes:
-            return np.array(self.function(points))
+            return np.asarray(self.function(points)).copy()  # JAX's own memory is read-only
         results, done = [], 0
         while done < len(points) or not results:
             size = self._size_for(len(points) - done)
             block = points[done : done + size]
             if len(block) < size:
                 block = np.concatenate([block, np.zeros((size - len(block), points.shape[1]))])
-            results.append(self.function(block))
+            results.append(np.asarray(self.function(block)))
             done += size
         return np.concatenate(results)[: len(points)]
 
