@@ -121,4 +121,6 @@ def main() -> int:
     except KeyboardInterrupt:
         print("gridwalk: interrupted. The same command with the same out resumes.", file=sys.stderr)
         return 130
+    finally:
+        gc.freeze()  # or Python's exit would scan them all, several times
     return 0

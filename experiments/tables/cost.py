@@ -6,6 +6,7 @@ import pandas as pd
 from ..store.columns import FLOORS, QUANTITIES
 
 TARGET_ERRORS = (0.1, 0.01, 0.001)
+_WHO, _SPENT = ["cell", "method"], ["budget", "evaluations", "seconds"]
 
 
 def cost(summary: pd.DataFrame) -> pd.DataFrame:
@@ -14,28 +15,17 @@ def cost(summary: pd.DataFrame) -> pd.DataFrame:
     A target that is finer than a reference has no row, since nothing shows whether it was reached.
     """
     tables = []
+    summary = summary.sort_values("budget", ascending=False, kind="stable")
     for quantity in QUANTITIES:
-        ran = summary.dropna(subset=f"{quantity}_error_median").sort_values(
-            "budget", ascending=False
-        )
-        worst = ran.groupby(["cell", "method"])[f"{quantity}_error_median"].cummax()
-        floor = ran[FLOORS[quantity]].where(ran["truth"] == "reference", 0)
+        error = summary[f"{quantity}_error_median"].dropna()
+        ran = summary.loc[error.index, [*_WHO, *_SPENT]]
+        worst = error.groupby([ran["cell"], ran["method"]]).cummax()
+        floor = summary[FLOORS[quantity]].where(summary["truth"] == "reference", 0)[error.index]
         for target in TARGET_ERRORS:
-            everyone = ran.loc[floor <= target, ["cell", "method"]].drop_duplicates()
-            reached = ran[worst <= target].drop_duplicates(["cell", "method"], keep="last")
-            table = everyone.merge(
-                reached[["cell", "method", "budget", "evaluations", "seconds"]], how="left"
-            )
-            result = np.where(table["budget"].notna(), "reached", "not reached")
-            tables.append(table.assign(quantity=quantity, target_error=target, result=result))
-    columns = [
-        "cell",
-        "budget",
-        "quantity",
-        "target_error",
-        "method",
-        "result",
-        "evaluations",
-        "seconds",
-    ]
-    return pd.concat(tables)[columns].astype({"budget": "Int64"}).sort_values("cell", kind="stable")
+            everyone = ran.loc[floor <= target, _WHO].drop_duplicates()
+            reached = ran[worst <= target].drop_duplicates(_WHO, keep="last")
+            table = everyone.merge(reached, how="left")
+            tables.append(table.assign(quantity=quantity, target_error=target))
+    table = pd.concat(tables).astype({"budget": "Int64"}).sort_values("cell", kind="stable")
+    table["result"] = np.where(table["budget"].notna(), "reached", "not reached")
+    return table[["cell", "budget", "quantity", "target_error", "method", "result", *_SPENT[1:]]]

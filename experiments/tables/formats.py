@@ -4,6 +4,7 @@ import io
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..plan.config import COUNTS, TRIALS, TUNABLE
@@ -30,7 +31,12 @@ _ALL_DIGITS = {*ANSWERS, *TRUE_ANSWERS, "x", "x_end", "y", "low", "high"}
 
 
 def _text_columns(table: pd.DataFrame) -> list[Any]:
-    return [name for name in table if pd.api.types.is_string_dtype(table[name].dropna())]
+    is_text = pd.api.types.is_string_dtype  # of the dtype `object` too, whatever it holds
+    return [
+        name
+        for name, kind in table.dtypes.items()
+        if is_text(kind) and is_text(table[name].dropna())
+    ]
 
 
 def _exact_columns(table: pd.DataFrame) -> set[Any]:
@@ -40,16 +46,21 @@ def _exact_columns(table: pd.DataFrame) -> set[Any]:
     return {*keys, *_ALL_DIGITS, "budget", "evaluations"}
 
 
+def _defused(text: str) -> str:
+    return re.sub(_FORMULA, "'", text)
+
+
 def to_csv(table: pd.DataFrame, rounded: bool = False) -> str:
-    table = table.copy()
+    columns: dict[Any, Any] = dict(table.items())
     for name in _text_columns(table):
-        risky = table[name].astype("str").str.match(_FORMULA.replace("(?=", "("), na=False)
-        table[name] = table[name].mask(risky, "'" + table[name].astype("str"))
+        if any(re.match(_FORMULA, text) for text in columns[name].dropna().unique()):
+            columns[name] = columns[name].map(_defused, na_action="ignore")
     if rounded:
         for name in set(table.select_dtypes(float)) - _exact_columns(table):
-            table[name] = [f"{x:.6g}" if x == x else "" for x in table[name].tolist()]
-    header = [re.sub(_FORMULA, "'", str(name)) for name in table]
-    return table.to_csv(index=False, header=header, lineterminator="\n")
+            texts = [f"{x:.6g}" if x == x else "" for x in columns[name].tolist()]
+            columns[name] = np.array(texts, object)
+    header = [_defused(str(name)) for name in table]
+    return pd.DataFrame(columns).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def read_csv(content: bytes, text_keys: list[str]) -> pd.DataFrame:

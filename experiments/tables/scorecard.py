@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from .cells import ran
 from .summary import BY
 
 ACCURACY = 0.1  # posterior sds, and nats
@@ -9,10 +10,10 @@ _SHOWN = ("mean", "sd", "log_evidence")
 
 
 def scorecard(summary: pd.DataFrame, cost: pd.DataFrame) -> pd.DataFrame:
-    ran = summary[summary["skipped"] < summary["replicates"]]
-    table = ran[[*BY, "replicates", *(f"{quantity}_error_median" for quantity in _SHOWN)]]
+    rows = ran(summary)
+    table = rows[[*BY, "replicates", *(f"{quantity}_error_median" for quantity in _SHOWN)]]
     table = table.assign(
-        ok_share=ran["ok"] / ran["replicates"], silent_failures=ran["silent_failures"]
+        ok_share=rows["ok"] / rows["replicates"], silent_failures=rows["silent_failures"]
     )
     for quantity in _SHOWN:
         reached = cost[(cost["quantity"] == quantity) & (cost["target_error"] == ACCURACY)]

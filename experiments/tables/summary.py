@@ -157,6 +157,9 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     columns |= {str(name): values.to_numpy() for name, values in medians.items()}
     columns |= {name: grouped[name].mean().to_numpy() for name in ("evaluations", "gradients")}
     columns |= _times(runs, grouped) | _truths(runs, group)
+    unscored = columns["without_truth"] == columns["replicates"]  # 0 would say that none is wrong
+    columns["silent_failures"] = pd.arrays.IntegerArray(columns["silent_failures"], unscored)
+    columns["silent_failure_rate"][unscored] = np.nan
     columns["identical"] = once = _repeats_itself(grouped)
 
     for quantity, error in zip(QUANTITIES, errors.T):

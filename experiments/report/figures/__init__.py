@@ -14,6 +14,8 @@ from functools import partial
 from typing import NamedTuple
 
 import matplotlib
+import matplotlib.backends.backend_agg
+import matplotlib.backends.backend_pdf  # a run loads this while it waits for its worker
 from joblib import cpu_count
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -112,7 +114,7 @@ def draw_all(study: Tables, names: Sequence[str] | None = None) -> list[Picture]
     # Without fork, a new process spends its gain on imports. Beside threads, fork can hang.
     if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
         return list(map(_picture, chosen))
-    for name in ["matplotlib.backends.backend_pdf", *["seaborn"] * (len(chosen) > _FEW)]:
-        importlib.import_module(name)  # once, and not in each process
+    if len(chosen) > _FEW:
+        importlib.import_module("seaborn")  # once, and not in each process
     with multiprocessing.get_context("fork").Pool(processes, _adopt, [chosen]) as pool:
         return list(pool.imap(_picture_in_fork, range(len(chosen))))

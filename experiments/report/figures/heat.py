@@ -72,9 +72,13 @@ def win_bar(figure: Figure, axes: list[Any], winner: str) -> None:
     bar.set_label(f"replicates won by {winner}")
 
 
+def percent(share: float) -> str:
+    """Only none is 0, and only all is 100."""
+    return "<1" if 0 < share < 0.01 else ">99" if 0.99 < share < 1 else f"{100 * share:.0f}"
+
+
 def percentages(ax: Any, shares: pd.DataFrame, palette: str) -> None:
-    text = shares.map(lambda share: f"{100 * share:.0f}").to_numpy()
-    heatmap(ax, shares, text, palette)
+    heatmap(ax, shares, shares.map(percent).to_numpy(), palette)
 
 
 def win_texts(verdicts: pd.DataFrame) -> pd.Series:

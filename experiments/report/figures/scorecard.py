@@ -11,7 +11,7 @@ from ...tables.cells import contenders, is_axis, label, mostly_ok, number, swept
 from ...tables.digits import as_power
 from ...tables.scorecard import ACCURACY
 from ...tables.study import Tables
-from .heat import heatmap, size_of
+from .heat import heatmap, percent, size_of
 from .style import MOST_TICKS, Drawing, Figure, entitle, has_many_groups, paged, panels
 
 
@@ -42,12 +42,10 @@ def _cost(value: float) -> str:
 
 _PANELS = (
     _Panel("median error of the mean or sd (sds)", "moments_error", _error_shade, _error),
-    _Panel(
-        "estimates that are ok (%)", "ok_share", lambda ok: 1 - ok, lambda ok: f"{100 * ok:.0f}"
-    ),
+    _Panel("estimates that are ok (%)", "ok_share", lambda ok: 1 - ok, percent),
     _Panel(f"evaluations for both to {ACCURACY} sd", "moments_cost", _cost_shade, _cost),
     _Panel("median error of log p(D) (nats)", "log_evidence_error_median", _error_shade, _error),
-    _Panel("silent failures (% of estimates)", "silent", np.sqrt, lambda own: f"{100 * own:.0f}"),
+    _Panel("silent failures (% of estimates)", "silent", np.sqrt, percent),
     _Panel(
         f"evaluations for log p(D) to {ACCURACY}",
         "evaluations_for_log_evidence",

@@ -130,6 +130,7 @@ def test_without_a_truth_the_estimates_stand_side_by_side(lab, in_process):
     methods = ["grid", "metropolis", "importance"]
     study = sweep(problem=Unknown(), methods=methods, budget=500, replicates=3, report=False)
     assert not [name for name in study.figures if name.startswith(("error", "win", "round"))]
+    assert study.summary[["silent_failures", "silent_failure_rate"]].isna().all(axis=None)
     mean, *_ = figures.drawings(study)["estimates"].figure().axes
     drawn = [own.get_offsets()[0, 0] for own in mean.collections if isinstance(own, PathCollection)]
     assert drawn == study.summary["mean"].tolist()
