@@ -62,18 +62,21 @@ def _lines(
     ax: Any, table: pd.DataFrame, x: str, quantity: str, scale: pd.Series, style: Any
 ) -> list[float]:
     """Returns the heights drawn. A method's several lines are thin, under one for their best."""
-    table = table.dropna(subset=quantity).astype({x: float}).sort_values(x, kind="stable")
+    along, floor = "budget" if x == "seconds" else x, FLOORS[quantity]
+    needed = dict.fromkeys([x, along, quantity, floor, TUNABLE, "method", "ok", "replicates"])
+    table = table[list(needed)].dropna(subset=quantity)  # a narrow table is far quicker to slice
+    table = table.astype({x: float}).sort_values(x, kind="stable")
     table = table.assign(y=_fanned(table, quantity, scale))
-    along = "budget" if x == "seconds" else x
     for method, rows in table.groupby("method", sort=False):
         colour = style[method][0]
         if rows[along].duplicated().any():
-            thin = [line[[x, "y"]].to_numpy() for _, line in rows.groupby(TUNABLE)]
+            xy, sds = rows[[x, "y"]].to_numpy(), rows[TUNABLE].to_numpy()
+            thin = [xy[sds == sd] for sd in pd.unique(sds)]
             ax.add_collection(LineCollection(thin, colors=[colour], linewidths=0.6, alpha=0.45))
-            rows = rows.loc[rows.groupby(along)[quantity].idxmin()].sort_values(x)
-        ax.plot(rows[x], rows["y"], color=colour)
+            rows = rows[rows[quantity].groupby(rows[along]).rank("first") == 1]
+        ax.plot(rows[x].to_numpy(), rows["y"].to_numpy(), color=colour)
         points(ax, rows[x], rows["y"], rows, style[method])
-    floors = table[table[quantity] <= table[FLOORS[quantity]]].groupby(x)[FLOORS[quantity]].max()
+    floors = table[table[quantity] <= table[floor]].groupby(x)[floor].max()
     ax.plot(floors.index, floors, zorder=1, **_FLOOR_LINE)
     mark_wrong(ax.axhline)
     return table["y"].tolist()

@@ -55,7 +55,9 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
     rest = [key for key in (*keys, "budget") if key not in (down, across)]
     levels = study.summary.assign(rival=pair[1])
 
-    def draw(name: str, parts: Sequence[Facet]) -> Figure:
+    def draw(name: str, page: Sequence[Facet]) -> Figure:
+        rows = pd.concat([part for _, part in page])
+        parts = facets(rows, rest)  # what the whole page shares moves to its heading
         size = size_of(widened(parts[0][1], down, across, "win_rate", levels))
         size = max(size[0], 2.6), size[1] + 0.15 * parts[0][0].count("\n")
         figure, axes = panels(len(parts), max(1, min(4, int(PAGE_WIDTH / size[0]))), size)
@@ -70,7 +72,6 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
             if ax.get_subplotspec().is_first_col():
                 ax.set_ylabel(axis_label(down))
         win_bar(figure, axes, short(pair[0]))
-        rows = pd.concat([part for _, part in parts])
         headline = f"{short(pair[0])} against {short(pair[1])}: {name}"
         entitle(figure, f"{headline}\n{win_marks(rows)}", study, rows)
         return figure

@@ -40,14 +40,13 @@ def mixing(study: Tables) -> Iterator[Drawing]:
     table = table.sort_values(TUNABLE, kind="stable")
     if TUNABLE not in keys or table.empty:
         return
-    methods = list(table["method"].unique())
-    others = [key for key in keys if key != TUNABLE] + ["method"] * (len(methods) > 1)
+    others = [key for key in keys if key != TUNABLE]
     caption = "Median acceptance rate and effective sample size against the proposal sd."
     if has_many_groups(study.summary):
         others.remove("group")
         table = median_group(table, [*others, TUNABLE], list(_LABELS))
         caption += OVER_GROUPS
-    colour = looks(study.summary)[methods[0]][0]
+    colour = looks(study.summary)[table["method"].iloc[0]][0]
     blend = LinearSegmentedColormap.from_list("shades", ["#eeeeee", colour, "#000000"])
 
     def draw(page: Sequence[Sequence[Facet]]) -> Figure:
@@ -74,7 +73,9 @@ def mixing(study: Tables) -> Iterator[Drawing]:
         ]
         if handles := named + hollow_if_any(rows):
             legend(figure, [], {}, handles)
-        entitle(figure, f"Mixing of {short(', '.join(methods), 48)}", study, rows)
+        entitle(figure, f"Mixing of {short(rows['method'].iloc[0], 48)}", study, rows)
         return figure
 
-    yield from paged("mixing", caption, chunks(facets(table, others), len(_MARKERS)), draw, 1)
+    by_method = (facets(rows, others) for _, rows in table.groupby("method", sort=False))
+    pages = [page for lines in by_method for page in chunks(lines, len(_MARKERS))]
+    yield from paged("mixing", caption, pages, draw, 1)
