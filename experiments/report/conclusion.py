@@ -99,6 +99,9 @@ def _agreement(race: Race) -> str:
     if not confident.any():
         return f"No method passes its own diagnostics throughout{budget}, so try a larger budget."
     names = confident.index[confident]
+    passing = f"The diagnostics of {listed(names, most=winners.MOST_CLAUSES)} pass{budget}"
+    if len(names) == 1:  # its disagreement is with methods that doubt themselves
+        return f"{passing}, but no other method confirms its answer."
     rows = rows[rows["method"].isin(names)]
     gaps = [
         f"{gap:.2g} {UNITS[quantity]}"
@@ -106,7 +109,4 @@ def _agreement(race: Race) -> str:
         if not math.isnan(gap := rows[f"{quantity}_disagreement"].max())
     ]
     disagreement = f", with a disagreement of up to {listed(gaps)}" * bool(gaps)
-    return (
-        f"The diagnostics of {listed(names, most=winners.MOST_CLAUSES)} pass{budget}"
-        f"{disagreement}; that is no proof of a right answer."
-    )
+    return f"{passing}{disagreement}; that is no proof of a right answer."

@@ -35,7 +35,7 @@ _EXPENDABLE = {
     "tuning": "error_ratio z+n win_low+win_high",
     "frontier": "win_low+win_high z+n method+rival",
     "scorecard": "replicates evaluations_for_sd z+n sd_error_median silent_failures",
-    "bayes_factors": "ok_share z+n true_bayes_factor status",
+    "bayes_factors": "ok_share z+n log_bayes_factor true_bayes_factor status",
     "equal_time": "note z+n error+rival_error",
     "crossover": "z+n method+rival",
     "cost": "z+n",
@@ -67,6 +67,8 @@ def compact(study: Tables, view: str, table: pd.DataFrame) -> pd.DataFrame:
     keys += [key for key in COUNTS if "group" in keys and key not in keys]
     if view == "differences":  # a row is of two groups, and has only the first one's keys
         keys = [key for key in keys if key != "group" and not ("group" in keys and key in COUNTS)]
+    if view == "bayes_factors":  # the numerator's name has these
+        keys = [key for key in keys if key.partition(".")[0] != "prior"]
     rest = _COMPACT.get(view, "").split() or list(table.columns[len(keys_of(table)) + 1 :])
     if view == "summary":
         rest += _WITHOUT_TRUTH.split() * bool((table["truth"] == "none").any())

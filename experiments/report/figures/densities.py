@@ -77,8 +77,8 @@ def _draw_truth(ax: Any, low: float, mean: float, high: float) -> None:
     ax.plot([mean, mean], [0, top], color="black", linestyle="--", linewidth=0.8, transform=place)
 
 
-def summary_lines(mean: float, sd: float, low: float, high: float) -> list[str]:
-    places = decimals(sd)
+def summary_lines(low: float, mean: float, high: float, sd: float = math.nan) -> list[str]:
+    places = decimals(np.fmax(sd, (high - low) / 4))  # a grid with one full cell has no sd
     lines = [f"mean {mean:z.{places}f}"] * (not math.isnan(mean))
     return lines + [f"95% HDI {low:z.{places}f} to {high:z.{places}f}"] * (not math.isnan(low))
 
@@ -118,8 +118,9 @@ def _draw_density(panel: Panel) -> tuple[tuple[float, float], float]:
         ax.plot(exact.middles, exact.y, color="black", linewidth=0.9)
     truth = facts["true_hdi_low"], facts["true_mean"], facts["true_hdi_high"]
     _draw_truth(ax, *truth)
-    draw_interval(ax, facts["hdi_low"], facts["mean"], facts["hdi_high"])
-    lines = summary_lines(facts["mean"], facts["sd"], facts["hdi_low"], facts["hdi_high"])
+    estimate = facts["hdi_low"], facts["mean"], facts["hdi_high"]
+    draw_interval(ax, *estimate)
+    lines = summary_lines(*estimate, facts["sd"])
     write(ax, [*lines, evidence_line(facts["log_evidence"]), _mixing(facts)])
     if not own.reliable:
         place = {"transform": ax.transAxes, "ha": "right", "va": "top"}

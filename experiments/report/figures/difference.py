@@ -36,7 +36,7 @@ def _draw_difference(ax: Any, row: Any, setting: Setting) -> None:
     set_span(ax, *union([curve.span, (0, 0) if near else curve.span]))
     ax.axvline(0, ymax=0.64, color="black", linestyle="--", linewidth=0.8)
     draw_interval(ax, row["hdi_low"], row["mean"], row["hdi_high"])
-    lines = summary_lines(row["mean"], row["sd"], row["hdi_low"], row["hdi_high"])
+    lines = summary_lines(row["hdi_low"], row["mean"], row["hdi_high"])
     lines.append(f"P(θ₁ > θ₂) {chance(row['p_first_greater'])}")
     write(
         ax, [*lines, f"Bayes factor for two rates against one: {factor(row['log_bayes_factor'])}"]

@@ -104,7 +104,7 @@ def _marginals(study: Tables, setting: Setting) -> Figure:
         ax.set_ylabel("" if i % columns else "density")
         low, mean, high = truths[name]
         if len(heights) == 1 and np.isfinite(mean):
-            numbers = "\n".join(summary_lines(mean, (high - low) / 4, low, high))
+            numbers = "\n".join(summary_lines(low, mean, high))
             ax.set_title(f"{_truth_word(setting)} {numbers}")
     handles: dict[str, Any] = {
         _name(own): Line2D([], [], **lines[own.method]) for own in setting.estimates

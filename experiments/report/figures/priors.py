@@ -41,7 +41,7 @@ def _draw_column(axes: Any, setting: Setting) -> None:
     facts, posterior = setting.facts, axes[2]
     low, mean, high = facts["true_hdi_low"], facts["true_mean"], facts["true_hdi_high"]
     draw_interval(posterior, low, mean, high)
-    lines = summary_lines(mean, (high - low) / 4, low, high)
+    lines = summary_lines(low, mean, high)
     write(posterior, [*lines, evidence_line(facts["true_log_evidence"])])
     posterior.set_xlabel("θ")
 

@@ -178,9 +178,11 @@ def test_without_a_truth_there_is_no_winner_and_no_recommendation():
     unknown = {"truth": "none", "without_truth": 12, "log_evidence_disagreement": 0.3}
     unknown |= {"mean_disagreement": 0.02}
     doubting = unknown | {"ok": 0, "unreliable": 12, "mean_disagreement": 5}
-    assert concluded({"a": np.nan, "b": np.nan}, a=unknown, b=doubting) == [
+    [_, alone, _] = concluded(dict.fromkeys("ab", np.nan), a=unknown, b=doubting)
+    assert alone.endswith("of a pass at budget 1,000, but no other method confirms its answer.")
+    assert concluded(dict.fromkeys("abc", np.nan), a=unknown, b=doubting, c=unknown) == [
         "No true answer is known, so there is no winner.",
-        "The diagnostics of a pass at budget 1,000, with a disagreement of up to "
+        "The diagnostics of a and c pass at budget 1,000, with a disagreement of up to "
         "0.02 posterior sds and 0.3 nats; "
         "that is no proof of a right answer.",
         "Do not trust the estimates that are not “ok”, from b (12 of 12).",

@@ -81,7 +81,7 @@ def test_the_theme_is_seaborns():
 def test_the_lead_is_the_page_with_the_conclusions_budget():
     study = filtered(published("evidence"), ["method=bridge,importance"])
     race, parts = Race(study), facets(study.summary, ["budget"])
-    pages = faceted("win_map_mean", "", parts, lambda _: Figure(), most=1)
+    pages = faceted("error_by_cell", "", parts, lambda _: Figure(), most=1)
     pictures = [figures.Picture(page.name, "", 0, {}, page.budgets) for page in pages]
     [lead] = could_lead(race, pictures)
     assert lead is pictures[-1] is not pictures[0] and lead.budgets == {race.budget}
