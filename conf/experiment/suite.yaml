@@ -1,5 +1,5 @@
 # @package _global_
-# The rivals are slow, and join this study with fewer replicates: see `make suite-rivals`.
+# The rivals are slow, and have a study of their own: suite_rivals.
 defaults:
   - override /methods:
       [analytic, grid, adaptive_grid, metropolis, adaptive_metropolis, nuts, importance, smc]

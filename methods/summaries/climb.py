@@ -47,14 +47,18 @@ class Terrain:
         return self.target.evaluations + evaluations <= self.target.budget
 
     @property
+    def uses_gradient(self) -> bool:
+        """Unless `gradient_cost` makes it dearer than differences."""
+        return self.target.has_gradient and self.target.gradient_price <= self.target.dim + 1
+
+    @property
     def step_price(self) -> int:
-        return self.target.gradient_price + TRIES
+        return (self.target.gradient_price if self.uses_gradient else 2 * self.target.dim) + TRIES
 
     @property
     def curvature_price(self) -> int:
         dim = self.target.dim
-        with_gradient = self.target.has_gradient
-        return 2 * dim * self.target.gradient_price if with_gradient else dim * (dim + 3) // 2
+        return 2 * dim * self.target.gradient_price if self.uses_gradient else dim * (dim + 3) // 2
 
     def _levels(self, points: Array) -> Array:
         flat = points.reshape(-1, self.target.dim)
@@ -96,7 +100,7 @@ class Terrain:
         self, points: Array, levels: Array, frames: Array, both_ways: Mask
     ) -> tuple[Array, Array]:
         """The slope along each direction, and the factor by which that direction should grow."""
-        if self.target.has_gradient:
+        if self.uses_gradient:
             gradients = free_density_and_gradient(self.target, points)[1]
             return (gradients[:, None] @ frames)[:, 0], np.ones(points.shape)
         width = _width(levels, np.where(both_ways, WIDTH, WIDTH / 20))[:, None]
@@ -147,7 +151,7 @@ class Terrain:
         """The slope and minus the Hessian, along the frame."""
         width = _width(np.array(level))
         offsets = width * frame.T
-        if self.target.has_gradient:
+        if self.uses_gradient:
             around = np.concatenate([point + offsets, point - offsets])
             values, gradients = free_density_and_gradient(self.target, around)
             slopes = np.where(np.isfinite(values)[:, None], gradients @ frame, np.nan)
