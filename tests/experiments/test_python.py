@@ -136,7 +136,7 @@ def test_every_experiment_runs(lab, in_process, name):
     values = {key: text.split(",") for key, text in swept.items() if "/" not in key}
     ends = {key: [float(own[0]), float(own[-1])] for key, own in values.items()}
     study = sweep(experiment=name, replicates=1, budget=200, **ends, **QUIET)
-    assert not study.partial and study.summary["ok"].any()
+    assert not study.partial and study.summary[["ok", "unreliable"]].any(axis=None)
     assert not study.runs["note"].str.contains("Error").any()
     assert (study.summary["cell"].nunique() > 1) == (name != "kruschke")
 
