@@ -1,7 +1,7 @@
 """A density written in NumPy, and the checks on what its functions return."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .draws import Array
 
 Part = Literal["prior", "likelihood", "both"]
+Batched = Callable[[Array], Array]  # a row of results for each of points[point, dim]
 
 POINTS_PER_CALL = 2**14  # limits the memory of a likelihood that has a row of data for each point
 
@@ -58,6 +59,38 @@ class Functions(NamedTuple):
         if slopes.shape != points.shape and (slopes.shape, 1) != ((len(points),), points.shape[1]):
             raise ValueError(f"gradient gave shape {slopes.shape}, not {points.shape}")
         return slopes.reshape(points.shape)
+
+
+class Fused(Functions):
+    """Functions that another library has compiled, at one call of them for each evaluation.
+
+    `log_prior` gives [point]. The other two give rows: `log_likelihood` the log prior and the log
+    likelihood, and `gradient` their sum and then its slopes. They check the bounds and remove NaN
+    themselves, since NumPy would take longer over that than a small model takes over its gradient.
+    """
+
+    log_prior: Batched  # pyright: ignore[reportIncompatibleVariableOverride]
+    log_likelihood: Batched  # pyright: ignore[reportIncompatibleVariableOverride]
+    gradient: Batched  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    def frozen(self) -> Self:
+        return self
+
+    def prior(self, points: Array) -> Array:
+        return self.log_prior(points)
+
+    def likelihood(self, points: Array, data: Any) -> Array:
+        return self.log_likelihood(points)[:, 1]
+
+    def at(self, points: Array, part: Part, bounds: Array, data: Any) -> Array:
+        if part == "both":
+            parts = self.log_likelihood(points)
+            return np.add(parts[:, 0], parts[:, 1])
+        return self.prior(points) if part == "prior" else self.likelihood(points, data)
+
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        rows = self.gradient(points)
+        return rows[:, 0], rows[:, 1:]
 
 
 def _with_data(

@@ -37,6 +37,7 @@ from .interface import Array, Batched, Estimate, Metered, Target, require, skipp
 from .summaries.chains import Chains, summarise
 from .summaries.diagnostics import diagnose
 from .summaries.hamiltonian import DIVERGENCE, Kept, Rules, Run
+from .summaries.sticks import Sticks
 from .summaries.warm_up import dispersed_starts
 
 EVIDENCE_SHARE = 0.1  # of the budget: about one fresh point for the bridge to each draw
@@ -202,6 +203,8 @@ class Nuts(Batched):
         return run.sample(gradients)
 
     def _estimate(self, source: Target, budget: int, rng: np.random.Generator) -> Estimate:
+        if source.simplexes and source.has_gradient:
+            return self._estimate_by_sticks(source, budget, rng)
         target = source.metered(budget)
         spare = int(EVIDENCE_SHARE * budget) if self.evidence else 0
         gradients = (budget - spare) // target.gradient_price
@@ -224,3 +227,25 @@ class Nuts(Batched):
         chains = Chains(kept.draws, kept.levels, notes, diagnostics.bulk_ess)
         estimate = summarise(target, target.bounds, chains, rng, by=self.evidence, spare=spare)
         return replace(estimate, acceptance=kept.acceptance)
+
+    def _estimate_by_sticks(
+        self, source: Target, budget: int, rng: np.random.Generator
+    ) -> Estimate:
+        """The status and p(D) are from the sticks, and the summaries from the model's own scale."""
+        sticks = Sticks(target := source.metered(budget))
+        with np.errstate(all="ignore"):
+            found = self._estimate(
+                sticks.target().metered(budget, source.gradient_cost), budget, rng
+            )
+        if found.draws is None:
+            return found
+        theta = np.ascontiguousarray(sticks.entries(found.draws.values)[0].mT)
+        chains = Chains(theta, levels=np.zeros(theta[:, 0].shape))  # only p(D) would read those
+        own = summarise(target, target.bounds, chains, rng, by=None, spare=0)
+        summaries = {
+            "mean": own.mean,
+            "sd": own.sd,
+            "hdi_low": own.hdi_low,
+            "hdi_high": own.hdi_high,
+        }
+        return replace(found, **summaries, draws=own.draws, sketch=own.sketch)

@@ -7,11 +7,11 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .differences import Differences
 from .draws import Array, parameter_names
-from .functions import POINTS_PER_CALL, Functions, Opaque, Part
+from .functions import POINTS_PER_CALL, Functions, Fused, Opaque, Part
 
 GRADIENT_COST = 2  # evaluations for a value with its gradient, unless a meter says otherwise
 NAN_GRADIENT = "gradient gave NaN inside the bounds"
@@ -90,11 +90,14 @@ class _Model(NamedTuple):
     prior_transform: Callable[[Array], ArrayLike] | None
     conjugate: Conjugate | None
     differences: Differences
+    simplexes: tuple[NDArray[np.intp], ...]
 
     def log_density(self, points: Array) -> Array:
         return self.density.at(points, "both", self.bounds, self.data)
 
     def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        if isinstance(self.density, Fused):
+            return self.density.with_slopes(points)
         values, slopes = self.log_density(points), np.zeros(points.shape)
         alive = np.flatnonzero(np.isfinite(values))
         block = max(POINTS_PER_CALL // self.differences.price, 1)
@@ -116,6 +119,7 @@ class Target:
     point, so that one call serves many replicates; any other object arrives whole.
     `gradient`, called like the likelihood, gives that of their sum as (points, dim).
     `prior_transform` maps points of the unit cube to the prior.
+    Each of `simplexes` has the columns[simplex, entry] of simplexes without their last entries.
 
     A Target never changes. It copies what it is given, and hands out only copies.
     """
@@ -131,9 +135,10 @@ class Target:
         data: Any = None,
         prior_transform: Callable[[Array], ArrayLike] | None = None,
         conjugate: Conjugate | None = None,
-        kernel: Compiled | None = None,
+        kernel: Compiled | Fused | None = None,
         names: Sequence[str] | None = None,
         gradient: Callable[..., ArrayLike] | None = None,
+        simplexes: Sequence[ArrayLike] = (),
     ) -> None:
         pairs = np.array(bounds, dtype=float, ndmin=2)
         if pairs.shape[1:] != (2,) or not pairs.size or not (pairs[:, 0] < pairs[:, 1]).all():
@@ -155,7 +160,10 @@ class Target:
         names = parameter_names(names, len(pairs))
         pairs = frozen(pairs)
         differences = Differences(partial(density.at, part="prior", bounds=pairs, data=data), pairs)
-        self._model = _Model(pairs, names, density, data, prior_transform, conjugate, differences)
+        columns = tuple(np.array(own, dtype=np.intp, ndmin=2) for own in simplexes)
+        self._model = _Model(
+            pairs, names, density, data, prior_transform, conjugate, differences, columns
+        )
 
     @property
     def dim(self) -> int:
@@ -192,6 +200,10 @@ class Target:
         return None if transform is None else partial(_on_copies, transform)
 
     @property
+    def simplexes(self) -> list[NDArray[np.intp]]:
+        return [columns.copy() for columns in self._model.simplexes]
+
+    @property
     def has_gradient(self) -> bool:
         """Whether the model gives its gradient. If not, finite differences stand in."""
         return self._model.density.gradient is not None
@@ -219,24 +231,27 @@ class Target:
 
     def log_density_and_gradient(self, theta: ArrayLike) -> tuple[Array, Array]:
         """Costs `gradient_price` per point. Where the density is zero, so is the gradient."""
-        points, shape = self._points(theta), np.shape(theta)
+        points, shape = self._points(theta)
         self.spend_gradients(len(points))
         values, slopes = self._model.with_slopes(points)
         if np.count_nonzero(np.isnan(slopes)):
             raise ValueError(NAN_GRADIENT)
+        if len(shape) == 2:
+            return values, slopes
         return values.reshape(shape[:-1])[()], slopes.reshape(shape)
 
-    def _points(self, theta: ArrayLike) -> Array:
-        theta = np.asarray(theta, dtype=float)
-        if theta.shape[-1:] != (self.dim,):
-            raise ValueError(f"theta must have shape (..., {self.dim}), not {theta.shape}")
-        return theta.reshape(-1, self.dim)
+    def _points(self, theta: ArrayLike) -> tuple[Array, tuple[int, ...]]:
+        """As points[point, dim], and the shape that they came in."""
+        theta, dim = np.asarray(theta, dtype=float), self.dim
+        if (shape := theta.shape)[-1:] != (dim,):
+            raise ValueError(f"theta must have shape (..., {dim}), not {shape}")
+        return theta if len(shape) == 2 else theta.reshape(-1, dim), shape
 
     def _evaluate(self, theta: ArrayLike, part: Part) -> Array:
-        model, points = self._model, self._points(theta)
+        model, (points, shape) = self._model, self._points(theta)
         self.spend(0 if part == "prior" else len(points))
         values = model.density.at(points, part, model.bounds, model.data)
-        return values.reshape(np.shape(theta)[:-1])[()]
+        return values if len(shape) == 2 else values.reshape(shape[:-1])[()]
 
     def spend(self, evaluations: int) -> None:
         """Evaluations are free until the target is `metered`."""

@@ -33,6 +33,9 @@ class Flips(Problem):
         successes = self.successes or map(rng.binomial, self.trials, self.draw_biases(rng).tolist())
         return np.array(list(zip(successes, self.trials)), dtype=float)
 
+    def observed(self, data: Array) -> Array:
+        return data
+
     def successes_and_trials(self, data: Array) -> tuple[float, float]:
         """The first coin's z and n, or the totals where each coin has its own n."""
         z, n = (data.sum(axis=0) if self.own_trials else data[0]).tolist()

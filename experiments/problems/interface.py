@@ -81,9 +81,14 @@ class Problem:
     def observed(self, data: Any) -> Any:
         """The values whose probability p(D) is, or a name for them. Covariates are no part of it.
 
-        Two problems get a Bayes factor if theirs are equal, and not None.
+        Two problems get a Bayes factor if theirs are equal, and not None. A setting may pick a part
+        of the data set, so by default only what the `Target` is handed counts. That must be a
+        single column, or come with counts: of a table, the likelihood may read any part.
         """
-        return data
+        handed, counts = self.target(data).data, self.successes_and_trials(data)
+        if counts is not None:
+            return {"counts": counts, "data": handed}
+        return handed if _is_one_column(handed) else None
 
     def successes_and_trials(self, data: Any) -> tuple[float, float] | None:
         """The columns z and n, where the data has successes and trials.
@@ -91,6 +96,13 @@ class Problem:
         p(D) is then that of the sequence, without a binomial coefficient.
         """
         return None
+
+
+def _is_one_column(data: Any) -> bool:
+    try:
+        return np.asarray(data, dtype=float).squeeze().ndim <= 1
+    except (TypeError, ValueError):  # not a block of numbers
+        return False
 
 
 class _Plain(Problem):

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from ...methods.interface import Array, Target
+from ..checks import UserError
 from .gradient_check import check_gradient
 from .interface import Problem, checked_truth
+from .models.functions import check_takes_rows
 from .survey import MOST_POINTS, TOLERANCE, Survey, Unsurveyable
 from .transform_check import checked_draws
 from .truth_check import check_bounds, check_posterior
@@ -23,6 +25,10 @@ def check_problem(problem: Problem, data: Any) -> None:
     target = problem.target(data)
     if not isinstance(target, Target):
         raise ValueError(f"the problem's target() returned {type(target).__name__}, not a Target")
+    try:
+        check_takes_rows(target)
+    except UserError as fault:  # it begins with the function's name
+        raise ValueError(f"the problem's {fault}") from None
     truth = checked_truth(problem.truth(data), target.dim)
     check_bounds(target, truth)
     rng = np.random.default_rng(0)

@@ -9,7 +9,7 @@ import numpyro
 import numpyro.distributions as dist
 import pymc as pm
 import pytest
-from gridwalk.experiments.problems.models import density, numpyro_model
+from gridwalk.experiments.problems.models import numpyro_model, posing
 from gridwalk.experiments.problems.models.numpyro_model import NumPyro
 from gridwalk.experiments.problems.models.pymc_model import PyMC
 from scipy import stats
@@ -52,7 +52,7 @@ def test_new_data_changes_a_new_problem_and_no_old_one(quickly):
 
 
 def test_pymc_cuts_a_large_call_into_blocks(quickly, monkeypatch):
-    monkeypatch.setattr(density, "_NUMBERS_PER_CALL", 10_000)
+    monkeypatch.setattr(posing, "_NUMBERS_PER_CALL", 10_000)
     points = np.linspace(-1, 1, 8)[:, None]
     assert in_pymc(Y).target().log_likelihood(points) == pytest.approx(likelihood(Y, points))
 

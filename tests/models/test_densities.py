@@ -177,3 +177,4 @@ def test_the_prior_is_zero_beyond_a_constraint_that_is_no_box(library, kind, ins
     assert slopes[0].any() and not slopes[1:].any()
     assert target.log_density(np.empty((0, target.dim))).shape == (0,)
     check_problem(problem, problem.data)
+    assert np.array_equal(target.simplexes, [[[0, 1], [2, 3]]] if kind is Dice else [])

@@ -71,6 +71,12 @@ def test_estimate_gives_no_evidence_for_an_improper_prior(quickly):
     assert found.log_evidence is None and "no log p(D)" in found.note
 
 
+@pytest.mark.parametrize("given", [normal, partial(numpyro_normal, 1.0)])
+def test_a_model_can_go_without_a_truth(lab, in_process, quickly, given):
+    study = sweep(problem=given, **QUICK, **{"problem.reference_budget": 0})
+    assert set(study.runs["truth"]) == {"none"}
+
+
 def test_a_model_that_cannot_be_raced_is_named(lab, in_process):
     with pm.Model() as model:
         pm.Normal("y", pm.Poisson("k", 2), 1, observed=Y)

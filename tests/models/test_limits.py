@@ -88,6 +88,7 @@ DOUBTED = [
     (in_pymc, lambda: pm.HalfNormal("x", transform=transforms.log), "x is restricted"),
     (in_pymc, lambda: pm.Uniform("x", default_transform=transforms.Interval(0, 0.5)), "restricted"),
     (in_pymc, lambda: pm.CustomDist("x", logp=lambda x: -x * x), "x is not known to integrate"),
+    (in_pymc, lambda: pm.CAR("x", np.zeros(2), 1 - np.eye(2), 0.5, 1), "x is not known to integ"),
     (in_pymc, lambda: pm.Potential("soft", -(pm.Normal("x") ** 2)), "Potential soft"),
     (in_pymc, lambda: pm.Normal("x", 0, pm.Normal("sd", 2)), "undefined at 2"),
     (in_pymc, lambda: pm.Wald("x", 1, pm.Normal("lam", 2)), "prior (is undefined|cannot be drawn)"),
@@ -106,6 +107,19 @@ def test_a_doubtful_prior_has_no_evidence(pose, prior, reason):
     problem = pose(prior)
     assert re.search(reason, problem.no_evidence)
     assert np.array_equal(problem.data, Y)
+
+
+@pytest.mark.parametrize(
+    "observe",
+    [
+        lambda mu: pm.Normal("y", mu, observed=Y, total_size=10),
+        lambda mu: pm.CAR("y", mu * np.ones(2), 1 - np.eye(2), 0.5, 1, observed=Y),
+    ],
+)
+def test_a_likelihood_that_is_no_probability_has_no_evidence(observe):
+    with pm.Model() as model:
+        observe(pm.Normal("mu"))
+    assert "the likelihood of y is scaled" in PyMC(model).no_evidence
 
 
 SOUND = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....methods.interface import Array, Target
 from ...checks import UserError, describe
-from ..interface import Problem
+from ..interface import REFERENCE_BUDGET, Problem
 from ..small_calls import ordinary_point
 
 _PROBES = 3
@@ -18,7 +18,7 @@ _MEND = "write {0}[:, 0] for the first parameter, and sum with axis=1"
 class NumPy(Problem):
     """`model` is a `Target`, or a function without arguments that returns one."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, reference_budget: int = REFERENCE_BUDGET) -> None:
         target = model() if callable(model) else model
         if not isinstance(target, Target):
             raise ValueError(
@@ -27,9 +27,13 @@ class NumPy(Problem):
             )
         check_takes_rows(target)
         self._target, self.data = target, target.data
+        self.reference_budget = reference_budget
 
     def target(self, data: Any) -> Target:
         return self._target
+
+    def observed(self, data: Any) -> Any:
+        return data
 
 
 def check_takes_rows(target: Target) -> None:
@@ -39,6 +43,8 @@ def check_takes_rows(target: Target) -> None:
     cube = np.random.default_rng(0).uniform(0.3, 0.7, (_PROBES, target.dim))
     if (transform := target.prior_transform) is not None:
         points = _row_by_row("prior_transform", "u", transform, cube)
+        if target.dim == points.ndim == 1:
+            points = points[:, None]
         if points.shape != cube.shape:
             raise UserError(
                 f"prior_transform gave shape {points.shape} for u of shape {cube.shape}"

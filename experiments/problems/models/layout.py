@@ -66,6 +66,15 @@ class Layout:
         ends = accumulate((math.prod(own.free_shape) for own in parameters), initial=0)
         self.columns = [slice(*pair) for pair in pairwise(ends)]
 
+    @property
+    def simplexes(self) -> list[ArrayLike]:
+        """As a `Target` takes them. One of two entries has no wall."""
+        return [
+            np.r_[columns].reshape(-1, own.free_shape[-1])
+            for own, columns in zip(self.parameters, self.columns)
+            if own.total == 1 and own.shape[-1] > 2
+        ]
+
     def values(self, theta: Any, xp: Any) -> dict[str, Any]:
         """Each parameter as the model knows it, at one point."""
         pairs = zip(self.parameters, self.columns)

@@ -14,12 +14,12 @@ import numpyro
 import numpyro.distributions as dist
 from numpyro import handlers
 
+from ....methods.functions import Batched, Fused
 from ....methods.interface import Array
 from . import numpyro_priors
-from .density import Batched, Density, most_points
 from .layout import Layout
 from .numpyro_priors import is_made_of, varies
-from .posing import ModelProblem, Reading, refuse_discrete
+from .posing import ModelProblem, Reading, most_points, refuse_discrete
 from .quantiles import Argument, Law
 
 # Now, so that the arrays which a model's module makes on import are in double precision too.
@@ -121,7 +121,7 @@ class _Reading(Reading):
                     inside &= jnp.all(site["fn"].support(value))
         return jnp.stack(self.layout.guarded(inside, prior, likelihood, jnp))
 
-    def density(self) -> Density:
+    def density(self) -> Fused:
         parts = jax.jit(self._parts)  # so that the model is traced once for all sizes
 
         def with_slopes(theta: Any) -> Any:
@@ -130,7 +130,7 @@ class _Reading(Reading):
 
         prior = _Sized(lambda theta: parts(theta)[0], _FEW_SIZES, self.layout.dim, self.layout.dim)
         others = (_Sized(own, _SIZES, self.layout.dim, self.width) for own in (parts, with_slopes))
-        return Density(prior, *others)
+        return Fused(prior, *others)
 
     def laws(self) -> list[Law] | None:
         def compiled(argument: Argument) -> Argument:

@@ -2,21 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....methods.functions import Fused
 from ....methods.interface import Array, Target
-from ..interface import Problem
+from ..interface import REFERENCE_BUDGET, Problem
 from ..transform_check import checked_draws
-from .density import Density, target_of
 from .layout import Layout
 from .quantiles import Law, PriorTransform
 
 _PRIOR_DRAWS = 2000  # enough to notice a loss of mass that would move log p(D) by 0.002
 _EXTREME = 1e100  # beyond it, or its reciprocal from a bound, a sound density may overflow
 _KEPT_MODELS = 16
+_NUMBERS_PER_CALL = 2**20  # 8 MB for each array that a call works on
+
+
+def most_points(width: int) -> int:
+    """For one call of a model that has `width` parameters and observations."""
+    return max(_NUMBERS_PER_CALL // width, 1)
 
 
 class Reading(ABC):
@@ -29,7 +36,7 @@ class Reading(ABC):
     content: Hashable  # equal only for equal densities
 
     @abstractmethod
-    def density(self) -> Density: ...
+    def density(self) -> Fused: ...
 
     @abstractmethod
     def laws(self) -> list[Law] | None:
@@ -56,8 +63,8 @@ _posed: dict[Hashable, _Posed] = {}
 class ModelProblem(Problem, ABC):
     """All compiling happens here, so that no method is charged for it."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
+    def __init__(self, model: Any, reference_budget: int = REFERENCE_BUDGET) -> None:
+        self.model, self.reference_budget = model, reference_budget
         reading = self._read(resolve_name(model) if isinstance(model, str) else model)
         self._target, lost_mass = _posed_once(reading)
         self.no_evidence = "; ".join(reading.unsound_priors + reading.loose_terms) or lost_mass
@@ -65,13 +72,16 @@ class ModelProblem(Problem, ABC):
             self.data = np.concatenate(reading.observed, axis=None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model,)
+        return type(self), (self.model, self.reference_budget)
 
     @abstractmethod
     def _read(self, model: Any) -> Reading: ...
 
     def target(self, data: Any = None) -> Target:
         return self._target
+
+    def observed(self, data: Any) -> Any:
+        return data
 
 
 def refuse_discrete(names: list[str]) -> None:
@@ -102,7 +112,10 @@ def _posed_once(reading: Reading) -> _Posed:
 
 def _pose(reading: Reading) -> _Posed:
     layout, density = reading.layout, reading.density()
-    plain = target_of(layout, density, None)
+    target_with = partial(
+        Target, layout.bounds, kernel=density, names=layout.names, simplexes=layout.simplexes
+    )
+    plain = target_with(prior_transform=None)
     if reading.unsound_priors:
         return _Posed(plain, "")
     rng = np.random.default_rng(0)
@@ -116,7 +129,7 @@ def _pose(reading: Reading) -> _Posed:
     transform = PriorTransform(layout, laws)
     if lost := _lost_mass(plain, transform(rng.random((_PRIOR_DRAWS, layout.dim)))):
         return _Posed(plain, lost)
-    target = target_of(layout, density, transform)
+    target = target_with(prior_transform=transform)
     try:
         with np.errstate(all="ignore"):
             checked_draws(target, np.random.default_rng(0))

@@ -16,11 +16,12 @@ from pytensor.graph import Constant, clone_replace, graph_replace, rewrite_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors, toposort
 
+from ....methods.functions import Batched, Fused
 from ....methods.interface import Array
+from ..interface import REFERENCE_BUDGET
 from . import pymc_priors
-from .density import Batched, Density, most_points
 from .layout import Layout
-from .posing import ModelProblem, Reading, refuse_discrete
+from .posing import ModelProblem, Reading, most_points, refuse_discrete
 from .quantiles import Argument, Law
 
 _UNCOMPILED = "FAST_COMPILE"  # PyTensor's mode that calls NumPy for each operation
@@ -29,11 +30,11 @@ _UNCOMPILED = "FAST_COMPILE"  # PyTensor's mode that calls NumPy for each operat
 class PyMC(ModelProblem):
     """`model` is a PyMC model, a function that returns one, or the text `module.function`."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, reference_budget: int = REFERENCE_BUDGET) -> None:
         # Each variable remembers where it was made, and rewriting can double those lists at every
         # step: a model of 24 variables took 20 GB. So `_at` drops them, and no new ones are made.
         with pytensor.config.change_flags(traceback__limit=0):
-            super().__init__(model)
+            super().__init__(model, reference_budget)
 
     def _read(self, model: Any) -> Reading:
         if callable(model) and not isinstance(model, pm.Model):
@@ -53,6 +54,9 @@ class _Reading(Reading):
         self.loose_terms = [
             f"the Potential {term.name} may be part of the prior" for term in model.potentials
         ]
+        self.loose_terms += filter(
+            None, (pymc_priors.doubt_of_data(rv, variables) for rv in model.observed_RVs)
+        )
         self.unsound_priors = [why for rv in free if (why := pymc_priors.doubt(rv, variables))]
 
         shapes, parameters, walls = model.eval_rv_shapes(), [], []
@@ -97,7 +101,7 @@ class _Reading(Reading):
         graph = graph_replace(graph, _fixed_data([graph]), strict=False)
         return np.array(graph.eval(mode=_UNCOMPILED), dtype=float)
 
-    def density(self) -> Density:
+    def density(self) -> Fused:
         # A failed check must give -inf at its own point, and not raise for the whole batch.
         unchecked = in2out(local_check_parameter_to_ninf_switch)
         parts = rewrite_pregrad(rewrite_graph(self._parts, include=(), custom_rewrite=unchecked))
@@ -105,7 +109,7 @@ class _Reading(Reading):
         total = prior + likelihood
         slopes = pt.grad(parts[0] + parts[1], self._theta, disconnected_inputs="ignore")
         with_slopes = pt.concatenate([total[None], pt.switch(pt.isinf(total), 0, slopes)])
-        return Density(*map(self._batched, (prior, pt.stack([prior, likelihood]), with_slopes)))
+        return Fused(*map(self._batched, (prior, pt.stack([prior, likelihood]), with_slopes)))
 
     def laws(self) -> list[Law] | None:
         laws = [law for rv in self._model.free_RVs if (law := pymc_priors.law(rv))]

@@ -52,7 +52,8 @@ _RANGES = {
     "CircularTransform": (-np.pi, np.pi),
 }
 _IMPROPER = {"FlatRV", "HalfFlatRV", "ICARRV"}
-_OF_UNKNOWN_MASS = {"_LKJCholeskyCovRV", "PartialObservedRV"}
+_WITHOUT_CONSTANT = {"CARRV", "MinibatchRandomVariable"}  # the second is scaled by its `total_size`
+_OF_UNKNOWN_MASS = {"_LKJCholeskyCovRV", "PartialObservedRV", *_WITHOUT_CONSTANT}
 _WITH_ATOMS = {"CensoredRV", "_HurdleRV", "DiracDeltaRV"}
 
 
@@ -74,19 +75,28 @@ def _operations(rv: Any, variables: list[Any]) -> list[Any]:
     return [node.op for node in nodes if isinstance(node.op, MeasurableOp)]
 
 
+def _kinds(rv: Any, variables: list[Any]) -> set[str]:
+    return {type(op).__name__ for op in _operations(rv, variables)}
+
+
 def is_discrete(rv: Any, variables: list[Any]) -> bool:
-    kinds = {type(op).__name__ for op in _operations(rv, variables)}
-    return not rv.dtype.startswith("float") or bool(kinds & _WITH_ATOMS)
+    return not rv.dtype.startswith("float") or bool(_kinds(rv, variables) & _WITH_ATOMS)
 
 
 def doubt(rv: Any, variables: list[Any]) -> str:
     """Why its density may not integrate to 1 over its own support."""
-    operations = _operations(rv, variables)
-    kinds = {type(op).__name__ for op in operations}
+    kinds = _kinds(rv, variables)
     if kinds & _IMPROPER:
         return f"the prior of {rv.name} is improper"
-    if kinds & _OF_UNKNOWN_MASS or any(map(_is_custom, operations)):
+    if kinds & _OF_UNKNOWN_MASS or any(map(_is_custom, _operations(rv, variables))):
         return f"the prior of {rv.name} is not known to integrate to 1"
+    return ""
+
+
+def doubt_of_data(rv: Any, variables: list[Any]) -> str:
+    """Why its density may not be the probability of its observed values."""
+    if _kinds(rv, variables) & (_IMPROPER | _WITHOUT_CONSTANT):
+        return f"the likelihood of {rv.name} is scaled, or lacks its constant"
     return ""
 
 
