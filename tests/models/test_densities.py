@@ -1,5 +1,7 @@
 """Each model is written in both libraries, and held to a closed form from SciPy."""
 
+from functools import cache
+
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -10,6 +12,7 @@ from gridwalk.experiments.problems.models.numpyro_model import NumPyro
 from gridwalk.experiments.problems.models.pymc_model import PyMC
 from gridwalk.experiments.problems.selfcheck import check_problem
 from gridwalk.experiments.problems.suite.schools import Schools
+from gridwalk.methods.nuts import Nuts
 from numpyro import sample
 from scipy import stats
 
@@ -129,7 +132,9 @@ class ZeroSum:
         return prior + stats.norm.logpdf(Y, [*theta, *[-theta.sum()] * 3]).sum()
 
 
-def posed(library, case):
+@cache
+def posed(library, kind):
+    case = kind()
     if library is NumPyro:
         return NumPyro(case.numpyro)
     with pm.Model() as model:
@@ -141,7 +146,7 @@ def posed(library, case):
 @pytest.mark.parametrize("kind", [Coin, Dice, Regression, EightSchools, MovingBounds, ZeroSum])
 def test_a_model_has_its_closed_form(library, kind):
     case = kind()
-    problem = posed(library, case)
+    problem = posed(library, kind)
     target = problem.target(problem.data)
     assert target.names == tuple(case.names) and np.array_equal(target.bounds, case.bounds)
     assert np.array_equal(problem.data, case.data) and problem.no_evidence == ""
@@ -169,7 +174,7 @@ def test_a_model_has_its_closed_form(library, kind):
     ],
 )
 def test_the_prior_is_zero_beyond_a_constraint_that_is_no_box(library, kind, inside, outside):
-    problem = posed(library, kind())
+    problem = posed(library, kind)
     target, points = problem.target(problem.data), [inside, *outside]
     values, slopes = target.log_density_and_gradient(points)
     for found in (values, target.log_prior(points), target.log_density(points)):
@@ -178,3 +183,12 @@ def test_the_prior_is_zero_beyond_a_constraint_that_is_no_box(library, kind, ins
     assert target.log_density(np.empty((0, target.dim))).shape == (0,)
     check_problem(problem, problem.data)
     assert np.array_equal(target.simplexes, [[[0, 1], [2, 3]]] if kind is Dice else [])
+
+
+def test_nuts_is_right_on_a_simplex():
+    found = Nuts().estimate(posed(NumPyro, Dice).target(), 20_000, np.random.default_rng(0))
+    weights = WEIGHTS + COUNTS
+    mean = (weights / weights.sum(axis=1, keepdims=True))[:, :-1].ravel()
+    log_evidence = stats.dirichlet_multinomial.logpmf(COUNTS, WEIGHTS, COUNTS.sum(axis=1)).sum()
+    assert found.status == "ok" and (abs(found.mean - mean) < 4 * found.sd / found.ess**0.5).all()
+    assert abs(found.log_evidence - log_evidence) < 4 * found.log_evidence_se < 0.1

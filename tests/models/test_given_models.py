@@ -58,7 +58,7 @@ def test_estimate_takes_a_model(quickly, given):
     assert found.names == ("mu",) and found.log_evidence == pytest.approx(log_evidence(2))
 
 
-def test_a_problem_object_around_a_model_is_planned_like_any_object():
+def test_a_problem_object_around_a_model_is_planned_like_any_object(quickly):
     jobs = plan_sweep({"problem": [PyMC(normal(1.0)), PyMC(normal(2.0))]}, Planner())[1]
     assert jobs[0].cases != jobs[1].cases
 
