@@ -58,7 +58,7 @@ def test_estimate_takes_a_model(quickly, given):
     assert found.names == ("mu",) and found.log_evidence == pytest.approx(log_evidence(2))
 
 
-def test_a_problem_object_around_a_model_is_planned_like_any_object():
+def test_a_problem_object_around_a_model_is_planned_like_any_object(quickly):
     jobs = plan_sweep({"problem": [PyMC(normal(1.0)), PyMC(normal(2.0))]}, Planner())[1]
     assert jobs[0].cases != jobs[1].cases
 
@@ -69,6 +69,12 @@ def test_estimate_gives_no_evidence_for_an_improper_prior(quickly):
     found = estimate("adaptive_grid", problem=model)
     assert found.mean == pytest.approx([Y.mean()])
     assert found.log_evidence is None and "no log p(D)" in found.note
+
+
+@pytest.mark.parametrize("given", [normal, partial(numpyro_normal, 1.0)])
+def test_a_model_can_go_without_a_truth(lab, in_process, quickly, given):
+    study = sweep(problem=given, **QUICK, **{"problem.reference_budget": 0})
+    assert set(study.runs["truth"]) == {"none"}
 
 
 def test_a_model_that_cannot_be_raced_is_named(lab, in_process):
