@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from .draws import Draws, LazyDraws
 from .fast.cells import shortest
@@ -81,7 +82,11 @@ class AdaptiveGrid:
         axes = [windows.cut(span, points) for span in spans]
         if not spans or not np.isfinite((levels := frame.levels(target, axes)).max()):
             return Estimate(status="failed", note="the search found no mass")
-        return _summarise(target, frame, axes, levels, found.doubts() if tilts else {})
+        # A grid along the axes has looked over the whole prior, and does not rest on the search.
+        doubts = found.doubts() if tilts else {}
+        missed = any(peak.level > levels.max() + dim * MAX_SHARPNESS for peak in found.peaks)
+        doubts["the cells miss a peak that the search found"] = missed
+        return _summarise(target, frame, axes, levels, doubts)
 
 
 def _tilted(peak: Peak) -> _Frame:
@@ -103,7 +108,7 @@ def _probed(target: Target, frame: _Frame, top: float, depth: float) -> list[Arr
 def _close_in(
     target: Metered, frame: _Frame, axes: list[Axis], peaks: list[Peak], points: int, depth: float
 ) -> list[Array]:
-    """Each axis's windows, or none. The peaks stay in sight, however narrow or far they are."""
+    """Each axis's windows, or none. The first look's also take in the peaks, however far."""
     spans: list[Array] = []
     for _ in range(MAX_LOOKS):
         levels = frame.levels(target, axes)
@@ -143,7 +148,7 @@ def _summarise(
     mass = np.exp(levels - levels.max()) * reduce(np.multiply.outer, widths)
     log_evidence = levels.max() + np.log(mass.sum()) + np.log(frame.shear.diagonal()).sum()
     mass /= mass.sum()
-    summaries, marginals, se, crowded = [], [], 0.0, False
+    summaries, marginals, se, crowded = [], [], _beside_walls(levels, mass) / 2, False
     narrow = _sharpest(levels) > MAX_SHARPNESS
     for i, axis in enumerate(axes):
         places = frame.places(axes, i)
@@ -185,6 +190,11 @@ def _sharpest(levels: Array) -> float:
         line = levels[(*top[:axis], slice(max(cell - 1, 0), cell + 2), *top[axis + 1 :])]
         bends += (-np.diff(line[np.isfinite(line)], 2)).tolist()
     return max(bends)
+
+
+def _beside_walls(levels: Array, mass: Array) -> float:
+    """The mass of cells that may lie half in zero density. No marginal shows a slanted wall."""
+    return mass[binary_dilation(levels == -np.inf)].sum() if levels.min() == -np.inf else 0.0
 
 
 def _fine_cells(places: Array, mass: Array, axes: list[Axis], slopes: Array) -> tuple[Array, Array]:

@@ -67,7 +67,8 @@ def _summarise(
 ) -> Estimate:
     peak, count = log_weights.max(), len(log_weights)
     if not np.isfinite(peak):
-        return Estimate(status="failed", note="no point had any weight")
+        note = "the density is infinite in places" if peak > 0 else "no point had any weight"
+        return Estimate(status="failed", note=note)
     weights = np.exp(log_weights - peak).ravel()
     means, shares = weights.reshape(count, -1).mean(axis=1), weights / weights.sum()
     mean, sd, low, high = summarise(theta, shares)

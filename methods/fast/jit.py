@@ -15,7 +15,7 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from .linking import Inlined, Scalar, Simd, address_of, call_by_name
+from .linking import Inlined, Scalar, Simd, address_of, call_by_name, refuse_returned_arrays
 
 Vector = types.Array(types.float64, 1, "C")
 Matrix = types.Array(types.float64, 2, "C")
@@ -92,6 +92,8 @@ def compiled(
     def decorate(function: Callable[..., Any]) -> Any:
         named = _named_after_source(function)
         dispatcher = _compile(named, arguments, loops, nogil=True, _nrt=allocates)
+        if not allocates:
+            refuse_returned_arrays(*dispatcher.overloads.values())
         call_by_name(dispatcher)
         return dispatcher
 
@@ -99,7 +101,7 @@ def compiled(
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A helper that becomes part of its compiled caller, and makes no arrays.
+    """A helper that becomes part of its compiled caller, and makes or returns no arrays.
 
     Keep it in this folder, or in its caller's file.
     """

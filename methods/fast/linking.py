@@ -8,6 +8,7 @@ import copy
 from typing import Any
 
 import llvmlite.binding
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
@@ -69,12 +70,24 @@ class Inlined(CPUDispatcher):
         super().__init__(function, {}, options, _Unfinished)
 
     def add_overload(self, cres: Any) -> None:
+        refuse_returned_arrays(cres)
         key = object()  # Numba files a function under its entry point, and this has none
         self.targetctx.insert_user_function(key, cres.fndesc, [cres.library])
         self.overloads[tuple(cres.signature.args)] = cres._replace(entry_point=key)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.py_func(*arguments, **keywords)
+
+
+def refuse_returned_arrays(result: Any) -> None:
+    """For code that counts no references: its caller would free such an array once too often."""
+
+    def has_array(kind: Any) -> bool:
+        members = kind if isinstance(kind, types.BaseTuple) else ()
+        return isinstance(kind, types.Array) or any(map(has_array, members))
+
+    if has_array(result.signature.return_type):
+        raise TypeError(f"{result.fndesc.qualname} must not return an array")
 
 
 def address_of(dispatcher: Any) -> int:

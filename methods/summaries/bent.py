@@ -21,10 +21,8 @@ Indices = NDArray[np.intp]
 KNOTS = np.array([-4.0, -2, -1, 0, 1, 2, 4])  # in sds: where a curve can turn
 TERMS = 1 + len(KNOTS)  # of each axis: itself, and a hyperbola at each knot
 EXTRAPOLATION = 3.0  # how far a log sd may go beyond those that the fitted points had
-LEADING, NEIGHBOURS = (
-    4,
-    3,
-)  # an axis may bend on so many of the first axes, and of the last before it
+# An axis may bend on so many of the first axes, and of the last ones before it.
+LEADING, NEIGHBOURS = 4, 3
 
 
 def _terms(values: Array) -> Array:

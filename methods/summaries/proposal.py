@@ -53,9 +53,9 @@ class Proposal:
                 for block in _blocks(own)
             ]
         )
-        log_weights = log_densities([target], points[None], free=True)[0]
-        log_weights -= np.concatenate([self._log_density(block) for block in _blocks(points)])
-        return points, np.where(np.isfinite(log_weights), log_weights, -np.inf)
+        levels = log_densities([target], points[None], free=True)[0]
+        own = np.concatenate([self._log_density(block) for block in _blocks(points)])
+        return points, np.where(np.isfinite(own) & (levels > -np.inf), levels - own, -np.inf)
 
     def _points(self, source: int, uniforms: Array) -> Array:
         if source == len(self._shares) - 1:

@@ -139,10 +139,8 @@ def search(target: Target, allowance: int, rng: np.random.Generator) -> Findings
 
 def _scout(target: Metered, rng: np.random.Generator) -> Findings:
     """Where most of the prior has zero likelihood, it goes on until enough draws have some."""
-    origin, count = (
-        origin_of(target, rng),
-        int(np.clip(SCOUTS_SHARE * target.budget, 1, MOST_SCOUTS)),
-    )
+    origin = origin_of(target, rng)
+    count = int(np.clip(SCOUTS_SHARE * target.budget, 1, MOST_SCOUTS))
     scouts, levels = [], []
     for _ in range(max(target.budget // 2 // count, 1)):
         scouts.append(origin.points(even_points(target.dim, count, rng)))

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from gridwalk.methods.fast import draws, elementary, jit
 from gridwalk.methods.fast.density import from_free, to_free
+from gridwalk.methods.fast.jit import inlined
 from gridwalk.methods.summaries.weighted import pareto_shape
 from scipy import signal, stats
 
@@ -182,3 +183,10 @@ def test_what_numba_compiled_earlier_changes_no_digit(tmp_path):
         for fastmath in (False, True)
     )
     assert strict == loose
+
+
+def test_an_inlined_function_may_not_return_an_array():
+    """Its caller would free the array twice, and corrupt the heap."""
+    halves = inlined(lambda values: (values[:1], values[1:]))
+    with pytest.raises(TypeError, match="must not return an array"):
+        numba.njit(lambda values: halves(values)[0][0])(np.ones(2))

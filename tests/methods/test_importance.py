@@ -221,3 +221,21 @@ def test_the_grid_doubts_thin_ridges_that_it_cannot_tilt_with():
     target = in_a_box(2, 20, lambda t: np.logaddexp(*(ridge.logpdf(t) for ridge in ridges)))
     found = AdaptiveGrid().estimate(target, 10_000, None)
     assert found.status == "unreliable" and "do not resolve" in found.note
+
+
+@pytest.mark.parametrize(
+    ("dim", "log_likelihood", "evidence"),
+    [
+        (2, lambda t: np.where(t[:, 0] < t[:, 1], stats.norm.logpdf(t, 10).sum(1), -np.inf), 0.5),
+        (1, lambda t: np.logaddexp(stats.norm.logpdf(t, 10), stats.norm.logpdf(t, 10, 1e-4)), 2),
+    ],
+    ids=["a slanted wall", "a spike on a slab"],
+)
+def test_the_grid_is_right_or_says_that_it_may_not_be(dim, log_likelihood, evidence):
+    found = AdaptiveGrid().estimate(in_a_box(dim, 20, log_likelihood), 4000, None)
+    assert found.status == "unreliable" or is_right(found, np.log(evidence / 20**dim))
+
+
+def test_an_infinite_density_is_a_failure():
+    found = run(in_a_box(1, 1, lambda t: np.where(t > 0.7, np.inf, 0.0)), 4000)
+    assert (found.status, found.note) == ("failed", "the density is infinite in places")

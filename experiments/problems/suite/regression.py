@@ -14,7 +14,6 @@ from scipy.special import gammainccinv, gammaincinv, ndtri, stdtrit
 
 from ....methods.fast.density import Kernel
 from ....methods.fast.elementary import log
-from ....methods.fast.jit import inlined
 from ....methods.interface import Array, Target
 from ..interface import Problem, Truth
 from ..limits import within
@@ -33,22 +32,16 @@ class Sample(NamedTuple):
     response: Array
 
 
-@inlined
-def _unpacked(constants: Array, count: int) -> tuple[float, float, float, Array, Array]:
-    """n, least squares' residual sum, the prior's log constant, its precisions, and the fit."""
-    return (
-        constants[0],
-        constants[1],
-        constants[2],
-        constants[3 : 3 + count],
-        constants[3 + count :],
-    )
+# A kernel's constants begin with n, least squares' residual sum and the prior's log constant.
+# The prior's precisions and the least squares fit follow.
+_PRECISIONS = 3
 
 
 @kernel
 def _density(theta: Array, _: Array, constants: Array, parts: Array) -> None:
     count = len(theta) - 1
-    n, least_squares, log_constant, precisions, fit = _unpacked(constants, count)
+    n, least_squares, log_constant = constants[0], constants[1], constants[2]
+    precisions, fit = constants[_PRECISIONS:], constants[_PRECISIONS + count :]
     pull = np.empty(count)
     for lane in range(theta.shape[1]):
         variance, penalty = theta[count, lane], _SCALE
@@ -63,7 +56,8 @@ def _density(theta: Array, _: Array, constants: Array, parts: Array) -> None:
 @kernel
 def _gradient(theta: Array, _data: Array, constants: Array, slopes: Array) -> None:
     count = len(theta) - 1
-    n, least_squares, _, precisions, fit = _unpacked(constants, count)
+    n, least_squares = constants[0], constants[1]
+    precisions, fit = constants[_PRECISIONS:], constants[_PRECISIONS + count :]
     pull = np.empty(count)
     for lane in range(theta.shape[1]):
         variance = theta[count, lane]
