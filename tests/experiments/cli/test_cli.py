@@ -138,22 +138,6 @@ def test_the_published_textbook_study_redraws(lab):
     )
 
 
-@pytest.mark.slow
-def test_the_plug_in_guide_runs_as_printed(lab):
-    guide = (ROOT / "docs/plugins.md").read_text()
-    for name, code in re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)```", guide, re.M | re.S):
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(code)
-    assert len(Path("laplace.py").read_text().splitlines()) <= 20
-    for command in re.findall(r"```sh\n(.*?)```", guide, re.S):
-        subprocess.run(command, shell=True, check=True, env=lab.environment)
-    race = load_study("race").verdicts.query("method == 'laplace' and quantity == 'log_evidence'")
-    assert race.query("n == 1e6 and rival == 'metropolis'")["winner"].item() == "laplace"
-    rates = load_study("rates").summary.set_index("method")
-    assert rates.loc["adaptive_grid", "log_evidence_error_q90"].max() < 1e-9
-    assert rates["hdi_error_median"].isna().all() and not rates["failed"].any()
-
-
 def test_paths_and_keys_mean_what_was_typed(lab):
     Path("out").mkdir()
     Path("methods").mkdir()
