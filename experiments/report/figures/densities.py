@@ -20,6 +20,7 @@ TRACES = (
     " The traces show the first chain, thinned and then step by step. Its burn-in is shaded, and a "
     "ring marks its start."
 )
+ALIKE_HEIGHTS = 3  # densities within this factor share a scale, and none is then flattened
 _WARNING = "#b00020"
 _TEXT_SIZE = 8.5
 # As many as methods/summaries/sketch.py keeps, which a report should not have to import.
@@ -76,8 +77,8 @@ def _draw_truth(ax: Any, low: float, mean: float, high: float) -> None:
     ax.plot([mean, mean], [0, top], color="black", linestyle="--", linewidth=0.8, transform=place)
 
 
-def summary_lines(mean: float, sd: float, low: float, high: float) -> list[str]:
-    places = decimals(sd)
+def summary_lines(low: float, mean: float, high: float, sd: float = math.nan) -> list[str]:
+    places = decimals(np.fmax(sd, (high - low) / 4))  # a grid with one full cell has no sd
     lines = [f"mean {mean:z.{places}f}"] * (not math.isnan(mean))
     return lines + [f"95% HDI {low:z.{places}f} to {high:z.{places}f}"] * (not math.isnan(low))
 
@@ -117,12 +118,13 @@ def _draw_density(panel: Panel) -> tuple[tuple[float, float], float]:
         ax.plot(exact.middles, exact.y, color="black", linewidth=0.9)
     truth = facts["true_hdi_low"], facts["true_mean"], facts["true_hdi_high"]
     _draw_truth(ax, *truth)
-    draw_interval(ax, facts["hdi_low"], facts["mean"], facts["hdi_high"])
-    lines = summary_lines(facts["mean"], facts["sd"], facts["hdi_low"], facts["hdi_high"])
+    estimate = facts["hdi_low"], facts["mean"], facts["hdi_high"]
+    draw_interval(ax, *estimate)
+    lines = summary_lines(*estimate, facts["sd"])
     write(ax, [*lines, evidence_line(facts["log_evidence"]), _mixing(facts)])
     if not own.reliable:
         place = {"transform": ax.transAxes, "ha": "right", "va": "top"}
-        ax.text(1, 0.98, "unreliable", color=_WARNING, weight="bold", size=_TEXT_SIZE, **place)
+        ax.text(1, 0.98, "unreliable", color=_WARNING, size=_TEXT_SIZE, **place)
     # A stuck chain's spike, or one cell with all the mass, must not flatten the exact curve.
     top = min(max(height(bars), height(exact)), 2 * height(exact))
     return union([bars.span, exact.span, truth[::2], truth[1:2] * 2]), top
@@ -136,7 +138,7 @@ def draw_densities(shown: Sequence[Panel], columns: int) -> None:
     alike = len(set(names)) == 1 and high - low < 8 * min(np.diff(spans).ravel())
     for i, panel in enumerate(shown):
         set_span(panel.ax, *((low, high) if alike else spans[i]))
-        top = max(tops) if alike and max(tops) < 3 * min(tops) else tops[i]
+        top = max(tops) if alike and max(tops) < ALIKE_HEIGHTS * min(tops) else tops[i]
         panel.ax.set_ylim(0, _HEADROOM * top or 1)
         panel.ax.set(xlabel=names[i], ylabel="" if i % columns else "density")
 

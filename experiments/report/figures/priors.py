@@ -9,6 +9,7 @@ from ...tables.given import prior_name
 from ...tables.study import Tables
 from ..groups import factor
 from .densities import (
+    ALIKE_HEIGHTS,
     columns_for,
     draw_curve,
     draw_interval,
@@ -18,14 +19,14 @@ from .densities import (
     summary_lines,
     write,
 )
-from .sketched import Setting, settings
-from .style import Drawing, Figure, paged
-from .titles import data_of, folded, set_heading
+from .sketched import Setting
+from .style import AMBER, BLUE, GREEN, Drawing, Figure, folded, paged, set_heading
+from .titles import data_of
 
 _ROWS = {
-    "prior": ("prior\n(density)", "#0173b2"),
-    "likelihood": ("likelihood\n(share of its peak)", "#de8f05"),
-    "exact": ("posterior\n(density)", "#029e73"),
+    "prior": ("prior\n(density)", BLUE),
+    "likelihood": ("likelihood\n(share of its peak)", AMBER),
+    "exact": ("posterior\n(density)", GREEN),
 }
 _NARROW = 0.05  # a curve that spans less of (0, 1) gets its own range
 
@@ -40,7 +41,7 @@ def _draw_column(axes: Any, setting: Setting) -> None:
     facts, posterior = setting.facts, axes[2]
     low, mean, high = facts["true_hdi_low"], facts["true_mean"], facts["true_hdi_high"]
     draw_interval(posterior, low, mean, high)
-    lines = summary_lines(mean, (high - low) / 4, low, high)
+    lines = summary_lines(low, mean, high)
     write(posterior, [*lines, evidence_line(facts["true_log_evidence"])])
     posterior.set_xlabel("θ")
 
@@ -72,15 +73,19 @@ def _figure(found: Sequence[Setting], page: Sequence[Setting]) -> Figure:
             column[3].text(0.5, 1, text, ha="center", va="top", size=10)
     for ax, (name, _) in zip(axes[:, 0], _ROWS.values()):
         ax.set_ylabel(name)
+    for row in axes[: len(_ROWS)]:  # on one scale, a firmer belief is a taller curve
+        tops = [ax.get_ylim()[1] for ax in row]
+        for ax in row if max(tops) < ALIKE_HEIGHTS * min(tops) else []:
+            ax.set_ylim(0, max(tops))
     data = f" for {data_of(page[0])}" * same_data
     set_heading(figure, f"Prior, likelihood and exact posterior{data}")
     return figure
 
 
-def priors(study: Tables) -> Iterator[Drawing]:
+def priors(study: Tables, settings: list[Setting]) -> Iterator[Drawing]:
     """For a sweep over priors, and for a study of one cell whose coin was given."""
     distinct: dict[tuple[str, str], Setting] = {}
-    for setting in settings(study):
+    for setting in settings:
         has_curves = set(_ROWS) <= {part for part, _ in setting.curves}
         if has_curves and setting.estimates and prior_name(setting.job):
             distinct.setdefault((prior_name(setting.job), data_of(setting)), setting)

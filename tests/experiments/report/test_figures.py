@@ -12,8 +12,10 @@ from gridwalk.experiments.checks import UserError
 from gridwalk.experiments.cli import main as cli
 from gridwalk.experiments.problems.interface import Problem
 from gridwalk.experiments.report import figures
-from gridwalk.experiments.report.figures.style import Figure
+from gridwalk.experiments.report.figures.style import THEME, Figure, faceted, facets
 from gridwalk.experiments.report.filters import filtered
+from gridwalk.experiments.report.page import could_lead
+from gridwalk.experiments.report.race import Race
 from gridwalk.experiments.report.views import compact
 from gridwalk.methods.interface import Target
 from matplotlib.collections import PathCollection
@@ -66,6 +68,25 @@ def test_lines_at_the_floor_are_apart():
     assert np.abs(first - second).min() > 4  # pixels
 
 
+@pytest.mark.slow
+def test_the_theme_is_seaborns():
+    import seaborn as sns
+
+    theirs = {**sns.axes_style("ticks"), **sns.plotting_context("paper")}
+    own = ("font.family", "axes.spines.top", "axes.spines.right", "axes.titlesize")
+    shared = (set(theirs) & set(THEME)) - set(own)
+    assert len(shared) > 15 and all(THEME[key] == pytest.approx(theirs[key]) for key in shared)
+
+
+def test_the_lead_is_the_page_with_the_conclusions_budget():
+    study = filtered(published("evidence"), ["method=bridge,importance"])
+    race, parts = Race(study), facets(study.summary, ["budget"])
+    pages = faceted("error_by_cell", "", parts, lambda _: Figure(), most=1)
+    pictures = [figures.Picture(page.name, "", 0, {}, page.budgets) for page in pages]
+    [lead] = could_lead(race, pictures)
+    assert lead is pictures[-1] is not pictures[0] and lead.budgets == {race.budget}
+
+
 def test_a_filter_reaches_every_table():
     whole = published("evidence")
     part = filtered(whole, ["method=bridge,importance", "budget=1e4", "case!=coin"])
@@ -109,6 +130,7 @@ def test_without_a_truth_the_estimates_stand_side_by_side(lab, in_process):
     methods = ["grid", "metropolis", "importance"]
     study = sweep(problem=Unknown(), methods=methods, budget=500, replicates=3, report=False)
     assert not [name for name in study.figures if name.startswith(("error", "win", "round"))]
+    assert study.summary[["silent_failures", "silent_failure_rate"]].isna().all(axis=None)
     mean, *_ = figures.drawings(study)["estimates"].figure().axes
     drawn = [own.get_offsets()[0, 0] for own in mean.collections if isinstance(own, PathCollection)]
     assert drawn == study.summary["mean"].tolist()
