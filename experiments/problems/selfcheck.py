@@ -1,6 +1,6 @@
 """Check a problem against itself, so that its faults are not blamed on the methods.
 
-A check speaks only when it can vouch for its own numbers; docs/problems.md lists what gets past.
+A check speaks only when it can vouch for its own numbers; docs/selfcheck.md lists what gets past.
 """
 
 from contextlib import suppress

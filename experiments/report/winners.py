@@ -28,11 +28,22 @@ def _too_few(race: Race) -> list[str]:
     return [method for method in race.entered["method"].unique() if method not in race.methods]
 
 
+def _not_everywhere(race: Race) -> list[str]:
+    """Methods that were added to only some cells. One that skips a cell was still run there."""
+    summary = race.study.summary
+    settings = defaultdict(set)
+    for setting, row in race.records(summary[summary["budget"] == race.budget], ["method"]):
+        settings[row["method"]].add(setting)
+    everywhere = set().union(*settings.values())
+    return [method for method in race.methods if settings[method] != everywhere]
+
+
 def of_methods(race: Race) -> Contest:
     names = list(map(race.name, race.methods))
     who = listed(names) if len(names) <= _MOST_NAMES else count(len(names), "method")
     title = f"{'between' if len(names) == 2 else 'among'} {who}"
     notes = [f"of {len(names) + len(_too_few(race)):,} run"] if _too_few(race) else []
+    notes += [f"{listed(absent)} not run everywhere"] if (absent := _not_everywhere(race)) else []
     notes += ["proposal sds tuned"] if race.tuned and len(names) > _MOST_NAMES else []
     return Contest(title + f" ({'; '.join(notes)})" * bool(notes), race.outcomes, len(names) == 2)
 

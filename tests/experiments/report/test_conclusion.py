@@ -305,3 +305,17 @@ def test_a_duel_of_all_methods_leads_and_its_tally_is_the_frontiers():
     for duel, own in rows.groupby("duel"):
         wins = own["quantity"].value_counts()
         assert tally.loc[(duel, "MCMC wins"), "1,000"] == f"{wins['mean']} / {wins['log_evidence']}"
+
+
+def test_a_method_that_ran_in_only_some_cells_is_named_so():
+    whole = study_of({"a": 0.1, "b": 0.2, "c": 0.01}, n=(10, 20))
+
+    def without_c_at_10(name):
+        table = whole.source(name)
+        if table.empty:
+            return table
+        return table[~((table["n"] == 10) & table.filter(["method", "rival"]).eq("c").any(axis=1))]
+
+    assert "not run" not in conclusion(Race(whole))[0]
+    first = conclusion(Race(Tables(whole.manifest, without_c_at_10)))[0]
+    assert "(c not run everywhere)" in first and "a wins for n = 10" in first
