@@ -27,13 +27,13 @@ def sweep(*, progress: bool = True, **config: Any) -> Study:
     with _as_a_command():
         out, jobs = plan_sweep(config, Planner(lambda out: Store(out).counted()))
         store = Store(out)
-        check(jobs, store)
-        begin(jobs, store, f"sweep({', '.join(f'{k}={_typed(v)}' for k, v in config.items())})")
+        plan = check(jobs, store)
+        begin(plan, f"sweep({', '.join(f'{k}={_typed(v)}' for k, v in config.items())})")
         with progress_bar(jobs, store, leave=True) if progress else contextlib.nullcontext():
-            stopped = run(jobs, store)
+            stopped = run(plan.unfinished, store)
     if store.parts.all() or not stopped:
         finish(store)
-    refuse_unfinished([(store, jobs)], stopped[0][1] if stopped else "")
+    refuse_unfinished([plan], stopped[0][1] if stopped else "")
     if any(job.config["report"] for job in jobs):
         from .report.page import write_report  # matplotlib is slow to load
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+from gridwalk.experiments.store.brief import as_text
 from gridwalk.experiments.store.damage import checksum
 from PIL import Image
 
@@ -49,9 +50,8 @@ def publish(study: Path, folder: Path, figures: list[str]) -> None:
     kept = [f"![{part}" for part in pictures.split("![") if part.partition("]")[0] in figures]
     (folder / "findings.md").write_text((text + "".join(kept)).rstrip() + "\n", encoding="utf-8")
 
-    # The recorded commands give every job again, so one job's config is enough.
-    manifest |= {"jobs": dict(list(manifest["jobs"].items())[:1]), "done": {}, "timed_out": {}}
-    (folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+    manifest |= {"done": {}, "timed_out": {}}  # the rows are not published
+    (folder / "manifest.json").write_text(as_text(manifest), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """`gridwalk run`: the Hydra app. It plans the whole sweep, launches it, and gathers the study."""
 
+import atexit
 import contextlib
+import gc
 import importlib
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -21,10 +24,27 @@ from ..plan.jobs import Job, Planner
 from ..plan.keys import Usage, config_error, refuse_unused
 from ..plan.named import DENSITY
 from ..report.finishing import finish
-from ..run.running import begin, check, refuse_unfinished, run
+from ..run.running import Plan, begin, check, refuse_unfinished, run
 from ..run.worker import WORKER
 from ..store.folder import Store
-from .mends import Overrides, mend_hydra, see_whole_sweep
+from .mends import mend_hydra, see_whole_sweep
+
+# Python looks for garbage after 700 new objects, which takes a fifth of the time of an import.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+class _Cell(NamedTuple):
+    """A job's config, and the little that is needed of Hydra's own, which is far larger."""
+
+    cfg: DictConfig
+    choices: dict[str, Any]
+    folders: list[str]  # where a user's own methods and problems are
+
+    @classmethod
+    def of(cls, cfg: DictConfig, hydra_cfg: Any) -> "_Cell":
+        runtime = hydra_cfg.runtime
+        folders = [source.path for source in runtime.config_sources if source.schema == "file"]
+        return cls(cfg, dict(runtime.choices), [runtime.cwd, *folders])
 
 
 class _Command:
@@ -33,45 +53,46 @@ class _Command:
     def __init__(self, arguments: Sequence[str] = ()) -> None:
         self.text = shlex.join(["gridwalk", "run", *arguments])
         self.planner = Planner(lambda out: Store(out).counted())
-        self.studies: list[tuple[Store, list[Job]]] = []
-        self.bars = contextlib.ExitStack()
+        self.plans: list[Plan] = []
+        self.bars, self.background = contextlib.ExitStack(), ThreadPoolExecutor(1)
+        self._imports: list[Future[Any]] = []
 
-    def job(self, cfg: DictConfig, hydra_cfg: Any) -> Job:
-        runtime = hydra_cfg.runtime
-        folders = [source.path for source in runtime.config_sources if source.schema == "file"]
-        for folder in (runtime.cwd, *folders):  # where a user's own methods and problems are
-            if folder not in sys.path:
-                sys.path.append(folder)
-        return self.planner.job(cfg, runtime.choices)
+    def job(self, cell: _Cell) -> Job:
+        sys.path.extend(folder for folder in cell.folders if folder not in sys.path)
+        return self.planner.job(cell.cfg, cell.choices)
 
-    def plan(self, configs: Sequence[tuple[DictConfig, Any]], typed: Sequence[str]) -> None:
+    def plan(self, cells: Sequence[_Cell], typed: Sequence[str]) -> None:
         """Refuse bad input in any job before the first one starts."""
-        if not configs:
+        if not cells:
             raise UserError("the sweep is empty: a key has no values")
-        if not Store(configs[0][0].out).exists():
+        if not Store(cells[0].cfg.out).exists():
             WORKER.start()  # a new study is sure to need it
-        usages = [Usage.of(cfg, hydra_cfg.runtime.choices.problem) for cfg, hydra_cfg in configs]
-        refuse_unused(usages, _typed_keys(typed, configs[0][1].runtime.choices))
+        usages = [Usage.of(cell.cfg, cell.choices["problem"]) for cell in cells]
+        refuse_unused(usages, _typed_keys(typed, cells[0].choices))
         by_out: dict[str, list[Job]] = {}
-        for cfg, hydra_cfg in configs:
-            by_out.setdefault(cfg.out, []).append(self.job(cfg, hydra_cfg))
-        studies = [(Store(out), jobs) for out, jobs in by_out.items()]
-        for store, jobs in studies:
-            # What the end of the run needs loads while the worker starts.
-            last_step = "..report.page" if jobs[0].config["report"] else "..report.printout"
-            check(jobs, store, meanwhile=partial(importlib.import_module, last_step, __package__))
-        for store, jobs in studies:
-            begin(jobs, store, self.text)
-            self.studies.append((store, jobs))
-            if sys.stderr.isatty() and store.unfinished(jobs):
+        for cell in cells:
+            by_out.setdefault(cell.cfg.out, []).append(self.job(cell))
+        plans = [
+            check(jobs, Store(out), meanwhile=partial(self._load_the_end, jobs[0].config["report"]))
+            for out, jobs in by_out.items()
+        ]
+        for plan in plans:
+            begin(plan, self.text)
+            self.plans.append(plan)
+            if sys.stderr.isatty() and plan.unfinished:
                 from ..run.progress import progress_bar  # tqdm is slow to load
 
-                self.bars.enter_context(progress_bar(jobs, store))
+                self.bars.enter_context(progress_bar(plan.jobs, plan.store))
 
-    def plan_sweep(self, base: DictConfig, configs: dict[Overrides, DictConfig]) -> None:
+    def _load_the_end(self, report: bool) -> None:
+        """What the end of the run needs loads while the worker starts and works."""
+        module = "..report.page" if report else "..report.printout"
+        self._imports.append(self.background.submit(importlib.import_module, module, __package__))
+
+    def plan_sweep(self, base: DictConfig, configs: Iterable[DictConfig]) -> None:
         try:
-            parts = [(_without_hydra(cfg), cfg.hydra) for cfg in configs.values()]
-            self.plan(parts, base.hydra.overrides.task)
+            cells = [_Cell.of(_without_hydra(cfg), cfg.hydra) for cfg in configs]
+            self.plan(cells, base.hydra.overrides.task)
         except Exception:
             if not Store(base.out).exists():
                 with contextlib.suppress(OSError):  # leave no trace of a sweep that never began
@@ -80,6 +101,7 @@ class _Command:
             raise
         if not _is_basic(base.hydra):
             WORKER.stop()
+            wait(self._imports)  # a launcher may fork
 
 
 _command = _Command()  # Hydra calls a plain function, which launchers send on by its name
@@ -111,17 +133,18 @@ def _cores(hydra_cfg: Any) -> int | None:
 def run_job(cfg: DictConfig) -> None:
     hydra_cfg = HydraConfig.get()
     with contextlib.chdir(hydra_cfg.runtime.cwd):  # paths mean the same under hydra.job.chdir
+        cell = _Cell.of(cfg, hydra_cfg)
         if hydra_cfg.mode == RunMode.RUN:
             try:
                 if not _is_basic(hydra_cfg):
                     raise UserError("hydra/launcher needs -m; without it, the job would run here")
-                _command.plan([(cfg, hydra_cfg)], hydra_cfg.overrides.task)
+                _command.plan([cell], hydra_cfg.overrides.task)
             except (UserError, OSError, OmegaConfBaseException) as error:
                 # Hydra would add a line of its own to an exception.
                 raise SystemExit(f"gridwalk: {config_error(error)}") from None
-        for _, reason in run([_command.job(cfg, hydra_cfg)], Store(cfg.out), _cores(hydra_cfg)):
-            cell = " ".join(own for own in hydra_cfg.overrides.task if not own.startswith("out="))
-            warn(f"job [{cell}] stopped: {reason}")  # raising would stop the other jobs
+        for _, reason in run([_command.job(cell)], Store(cfg.out), _cores(hydra_cfg)):
+            typed = " ".join(own for own in hydra_cfg.overrides.task if not own.startswith("out="))
+            warn(f"job [{typed}] stopped: {reason}")  # raising would stop the other jobs
 
 
 def _conclude(store: Store, report: bool) -> None:
@@ -148,14 +171,16 @@ def main(arguments: list[str]) -> None:
     _command = command = _Command(arguments)
     completing = "-sc" in arguments or "--shell-completion" in arguments
     sys.argv = ["gridwalk" if completing else "gridwalk run", *map(_forced, arguments)]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python would spend 0.3 s taking every module apart
     mend_hydra()
     see_whole_sweep(command.plan_sweep)
     reason = ""
     try:
-        with command.bars:
+        with command.background, command.bars:
             hydra.main("pkg://gridwalk.conf", "config", version_base="1.3")(run_job)()
     except Exception as error:
-        if command.studies:  # the launcher broke down; what is stored still counts
+        if command.plans:  # the launcher broke down; what is stored still counts
             reason = describe(error)
         elif isinstance(error, HydraException | OmegaConfBaseException):
             raise config_error(error) from None
@@ -163,8 +188,8 @@ def main(arguments: list[str]) -> None:
             raise UserError(describe(error)) from None
     finally:
         WORKER.stop()
-    for store, jobs in command.studies:
+    for store, jobs, _ in command.plans:
         _conclude(store, report=any(job.config["report"] for job in jobs))
-    refuse_unfinished(command.studies, reason)
+    refuse_unfinished(command.plans, reason)
     if reason:
         raise UserError(f"the sweep stopped early ({reason})")

@@ -40,12 +40,21 @@ class Reads:
         elif event == "os.rename":
             self._written.add(os.path.abspath(os.fsdecode(arguments[1])))
 
+    def taken(self) -> tuple[set[str], set[str]]:
+        """What was opened since the last look, and what was written, for another process to add."""
+        opened, self._opened = self._opened, set()
+        return opened, self._written
+
+    def add(self, opened: set[str], written: set[str]) -> None:
+        self._opened |= opened
+        self._written |= written
+
     def record(self, job: Job, store: Store) -> None:
         """A module may read a file once for all of its classes, so plug-ins share them all."""
         if not job.plug_ins:
             return
-        opened, self._opened = self._opened, set()
-        for path in opened - self._marks.keys() - self._written:
+        opened, written = self.taken()
+        for path in opened - self._marks.keys() - written:
             self._marks[path] = sha256_of(Path(path)) if self._is_data(Path(path), store) else None
         marks = {self._name(path): mark for path, mark in self._marks.items() if mark}
 

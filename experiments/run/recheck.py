@@ -52,7 +52,8 @@ def _shared_code(jobs: Sequence[Job], store: Store) -> Iterator[tuple[Job, Task]
         for key, own in job.objects.items()
     }
     needs_an_object = {(key, own.spec["_target_"]) for (key, _), own in objects.items()}
-    for job in (job_of(entry, manifest) for entry in manifest["jobs"].values()):
+    stored = [job_of(entry, manifest) for entry in manifest["jobs"].values()]
+    for job in [*stored, *jobs]:  # a study keeps only the name of a model that Python gave
         for task in job.tasks:
             specs = {key: job.spec(key) for key in ("problem", f"methods.{task.method}")}
             used = set(plug_ins(specs))

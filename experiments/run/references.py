@@ -3,7 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _SHORT = 3.0  # seconds: a wait that needs no line
 class References:
     job: Job
     store: Store
+    quiet: ClassVar[bool] = False  # in a helper process, since the worker tells of the wait
     _count: int = 0  # worked out by this process
     _seconds: float = 0.0
     _told: float = -np.inf
@@ -58,7 +59,7 @@ class References:
 
         line = f"working out the truth of problem {problem}; it can take millions of evaluations"
         notice = threading.Timer(_SHORT, warn, [line])
-        if not self._count:
+        if not (self._count or self.quiet):
             notice.start()
         try:
             record = worked_out(case.target, int(group.problem.reference_budget), own_stream)
@@ -66,7 +67,8 @@ class References:
             notice.cancel()
         self._count += 1
         self._seconds += time.monotonic() - start
-        self._tell_the_wait(group, case.replicate)
+        if not self.quiet:
+            self._tell_the_wait(group, case.replicate)
         place = {"problem": problem, "group": group.name, "replicate": case.replicate}
         return place | record | {"streams": streams}
 

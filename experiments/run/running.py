@@ -1,7 +1,7 @@
 """The one way from jobs to stored rows, for the command line and for Python."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from ..checks import UserError, describe, warn
 from ..plan.jobs import Job
@@ -11,10 +11,21 @@ from .reads import refuse_edited_files
 from .worker import WORKER
 
 
+class Plan(NamedTuple):
+    """A command's checked jobs for one study."""
+
+    store: Store
+    jobs: Sequence[Job]
+    unfinished: list[Job]  # when the command began
+
+
 def check(
     jobs: Sequence[Job], store: Store, meanwhile: Callable[[], object] = lambda: None
-) -> None:
-    """Refuse bad input, and whatever would mix versions, before any work or any file."""
+) -> Plan:
+    """Refuse bad input, and whatever would mix versions, before any work or any file.
+
+    `meanwhile` may start imports in another thread. It is called if this one only has to wait.
+    """
     store.planned(jobs)
     has_plug_ins = any(job.plug_ins for job in jobs)
     if store.exists():
@@ -24,20 +35,23 @@ def check(
             warn(line)
         if has_plug_ins:
             refuse_edited_files(jobs, store)
+    rechecks = store.exists() and has_plug_ins
     if unfinished := store.unfinished(jobs):
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(meanwhile)
-            WORKER.do("check", unfinished)
-    if store.exists() and has_plug_ins:
+        if not rechecks:
+            meanwhile()
+        WORKER.do("check", unfinished)
+    if rechecks:
         from .recheck import refuse_changed_numbers
 
         refuse_changed_numbers(jobs, store)
+    return Plan(store, jobs, unfinished)
 
 
-def begin(jobs: Sequence[Job], store: Store, command: str) -> None:
+def begin(plan: Plan, command: str) -> None:
     """Record the whole plan first, so that a study that is cut short knows it."""
-    store.register(jobs)
-    if store.stale() or store.unfinished(jobs):
+    store = plan.store
+    store.register(plan.jobs)
+    if plan.unfinished or store.stale():
         record = describe_run(command)
         with store.lock():
             manifest = store.manifest()
@@ -59,10 +73,10 @@ def run(jobs: Sequence[Job], store: Store, cores: int | None = None) -> list[tup
     return stopped
 
 
-def refuse_unfinished(studies: Sequence[tuple[Store, Sequence[Job]]], reason: str = "") -> None:
-    if unfinished := sum(len(store.unfinished(jobs)) for store, jobs in studies):
+def refuse_unfinished(plans: Sequence[Plan], reason: str = "") -> None:
+    if unfinished := sum(len(plan.store.unfinished(plan.unfinished)) for plan in plans):
         raise UserError(
-            f"{unfinished} of {sum(len(jobs) for _, jobs in studies)} jobs did not finish"
+            f"{unfinished} of {sum(len(plan.jobs) for plan in plans)} jobs did not finish"
             f"{reason and f' ({reason})'}. The same command with the same out does only what is "
             "missing."
         )

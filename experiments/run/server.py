@@ -1,6 +1,7 @@
 """The worker process: it answers one request after another, and ends when its input closes."""
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -23,10 +24,13 @@ def serve() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
 
+    gc.disable()  # looking for garbage would take a fifth of the time of these imports
     from ..problems import coins  # noqa: F401  Numba loads while the parent still plans
     from .attempts import Guard
     from .work import Work
 
+    gc.freeze()
+    gc.enable()
     requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
     sending = threading.Lock()
 
@@ -54,7 +58,7 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     sys.setswitchinterval(1e-4)  # a thread back from compiled code should not wait 5 ms to go on
-    work = Work(guard_of)
+    work = Work(guard_of, helped=True)
     actions = {"check": work.check, "recompute": work.recompute, "run": work.run}
     while True:
         request = requests.get()

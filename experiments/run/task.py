@@ -1,7 +1,8 @@
 """Run a task: a few replicates alone, for their time, and the rest in batches."""
 
 import json
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -20,8 +21,11 @@ from .scoring import score
 
 LANES = 112  # enough to fill SIMD; a power of two would make the chains collide in the cache
 _BATCH_NUMBERS = 20_000_000
+_NUMBERS_OF_ALL_THREADS = 3 * _BATCH_NUMBERS  # 480 MB
 _THREADS_FROM = 4_000  # numbers per estimate; below it the time goes to Python, under its lock
 _UNBATCHED = 4  # few, so that a slow method's work is saved often
+_SHARED_BATCH = 0.1  # seconds. Short, so that processes finish together; long beside handing it out
+_BATCH_GAIN = 5  # a cautious guess at how much faster an estimate is in a batch than alone
 
 # The first units are timed alone, each as the best of a few calls, since caches start cold.
 _TIMED_UNITS, _CALLS = 3, 3
@@ -49,6 +53,30 @@ class Race:
         budget = self.caller.budget
         self._keys = [digest(group.key, self.method, budget) for group in self.cases.groups]
 
+    @property
+    def batches(self) -> bool:
+        return isinstance(self.caller.estimator, BatchEstimator)
+
+    @property
+    def _first(self) -> Target:
+        return self.cases.get([0])[0].target
+
+    @property
+    def numbers(self) -> int:
+        """Those of one estimate's chain."""
+        return self.caller.budget * (self._first.dim + 1)
+
+    @property
+    def gains_from_threads(self) -> bool:
+        """Only compiled code releases Python's lock, and a user's may not be thread-safe."""
+        estimator = self.caller.estimator
+        threaded = isinstance(estimator, Batched) and estimator.threaded
+        return threaded and self._first.kernel is not None and self.numbers >= _THREADS_FROM
+
+    def batch_size(self, units: range, cores: int) -> int:
+        size = _batch_size(self._first, self.numbers) if self.batches else _UNBATCHED
+        return min(size, -(-len(units) // cores))
+
     def _trials(self, units: range, posed: list[Case]) -> list[Trial]:
         trials = []
         for unit, case in zip(units, posed):
@@ -72,13 +100,13 @@ class Race:
     def batched(self, units: range, clock: Clock = PROCESS_CLOCK) -> Batch:
         posed = self.cases.get(units)
         trials, outcomes = self._trials(units, posed), {}
-        batches = isinstance(self.caller.estimator, BatchEstimator)
-        for rows in _alike([case.target for case in posed]) if batches else [range(len(units))]:
+        targets = [case.target for case in posed]
+        for rows in _alike(targets) if self.batches else [range(len(units))]:
             outcomes.update(zip(rows, self.caller.together([trials[i] for i in rows], clock)))
         return self._scored(units, posed, [outcomes[i] for i in range(len(units))])
 
     def _scored(self, units: range, posed: list[Case], outcomes: list[Outcome]) -> Batch:
-        groups, dim = self.cases.groups, self.cases.get([0])[0].target.dim
+        groups, dim = self.cases.groups, self._first.dim
         if any(case.target.dim != dim for case in posed):
             raise UserError("problem: its data sets differ in their number of parameters")
         places = [(groups[unit % len(groups)].name, unit // len(groups)) for unit in units]
@@ -110,28 +138,73 @@ class Race:
         return Batch(units, rows, draws)
 
 
-def run_task(race: Race, units: range, threads: int) -> Iterator[Batch]:
-    """Scored rows, a batch at a time and in order."""
+class Rest(NamedTuple):
+    """What is left of a task, with a unit that was computed alone to judge it by."""
+
+    race: Race
+    units: range
+    sample: Batch
+    pace: float  # that unit's seconds
+
+    @property
+    def seconds(self) -> float:
+        return self.pace * len(self.units) / (_BATCH_GAIN if self.race.batches else 1)
+
+    def _size(self, processes: int) -> int:
+        if processes == 1 or self.race.batches:
+            return self.race.batch_size(self.units, processes)
+        return max(1, int(_SHARED_BATCH / self.pace))
+
+    def batches(self, processes: int) -> list[range]:
+        return list(_split(self.units, self._size(processes), ()))
+
+    def batch_bytes(self, processes: int) -> int:
+        """What a batch holds beyond a single estimate."""
+        return 8 * self.race.numbers * (self._size(processes) - 1) * self.race.batches
+
+
+Share = Callable[[Rest], Iterator[Batch]]
+
+
+def run_task(race: Race, units: range, cores: int, share: Share | None = None) -> Iterator[Batch]:
+    """Scored rows, a batch at a time and in order. `share` spreads what threads cannot."""
+    sample, pace = None, 0.0
     while units and units.start < _TIMED_UNITS:
-        yield (batch := race.timed(units.start))
-        enough, units = units.start > 0 and batch.rows["seconds"][0] > _LONG, units[1:]
+        sample, pace = _paced(race.timed, units.start)
+        yield sample
+        enough, units = units.start > 0 and sample.rows["seconds"][0] > _LONG, units[1:]
         if enough:
             break
     if not units:
         return
-    estimator, first = race.caller.estimator, race.cases.get([0])[0].target
-    numbers = race.caller.budget * (first.dim + 1)
-    # Only compiled code releases Python's lock, and a user's functions may not be thread-safe.
-    threaded = isinstance(estimator, Batched) and estimator.threaded and first.kernel is not None
-    suspect = bool(race.caller.guard.alone)  # a death must have only one possible cause
-    threads = threads if threaded and numbers >= _THREADS_FROM and not suspect else 1
-    size = _batch_size(first, numbers) if isinstance(estimator, BatchEstimator) else _UNBATCHED
-    batches = _split(units, min(size, -(-len(units) // threads)), race.caller.guard.lost)
-    if threads == 1:
-        yield from map(race.batched, batches)
-        return
-    pool = ThreadPoolExecutor(threads)
+    guard = race.caller.guard
+    if cores > 1 and not guard.alone:  # a death must have only one possible cause
+        if race.gains_from_threads:
+            yield from _in_threads(race, units, cores)
+            return
+        if share is not None:
+            if sample is None:  # the task is being resumed
+                sample, pace = _paced(race.batched, units[:1])
+                yield sample
+                units = units[1:]
+            yield from share(Rest(race, units, sample, pace)) if units else ()
+            return
+    yield from map(race.batched, _split(units, race.batch_size(units, 1), guard.lost))
+
+
+def _paced(compute: Callable[[Any], Batch], unit: int | range) -> tuple[Batch, float]:
+    """One unit, and at least how long another takes, with its truth and its scoring."""
+    start = time.perf_counter()
+    batch = compute(unit)
+    return batch, max(batch.rows["seconds"][0], (time.perf_counter() - start) / _CALLS)
+
+
+def _in_threads(race: Race, units: range, threads: int) -> Iterator[Batch]:
+    size = race.batch_size(units, threads)
+    held = min(size * race.numbers, _BATCH_NUMBERS)  # a grid with more goes through them in tiles
+    pool = ThreadPoolExecutor(min(threads, _NUMBERS_OF_ALL_THREADS // held))
     try:
+        batches = _split(units, size, ())
         yield from pool.map(lambda batch: race.batched(batch, THREAD_CLOCK), batches)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -3,9 +3,11 @@
 import contextlib
 import math
 import os
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,8 @@ from ..store.folder import Store
 from ..store.journal import write_piece
 from .attempts import Caller, Guard
 from .cases import Cases, Group, blamed, repeats_itself
+from .crew import Crew
+from .helper import Answer, Assistant, Order, Watching
 from .reads import Reads
 from .references import References
 from .task import Batch, Race, run_task
@@ -36,8 +40,11 @@ _CHECKED_DATA_SETS = 3
 
 
 class Work:
-    def __init__(self, guard_of: Callable[[str], Guard] = lambda _: Guard()) -> None:
+    def __init__(
+        self, guard_of: Callable[[str], Guard] = lambda _: Guard(), helped: bool = False
+    ) -> None:
         self._guard_of, self._reads = guard_of, Reads()
+        self._crew = Crew(self.assist, _new_assistant, self._reads) if helped else None
         self._groups: tuple[str, list[Group]] | None = None
         self._cases: tuple[tuple[str, Path], Cases] | None = None
 
@@ -72,6 +79,16 @@ class Work:
             with store.lock(task.key):
                 self._complete(store, job, task, threads)
 
+    @contextlib.contextmanager
+    def assist(self, order: Order, watching: Watching) -> Iterator[Callable[[range], Answer]]:
+        """In a helper process: compute batches of a task for the worker."""
+        References.quiet = True
+        self._guard_of = lambda _: Guard(watching=watching)
+        self._reads.watch(order.job)
+        with _contained():
+            race = self._race(order.job, order.store, order.task)
+            yield lambda units: Answer(race.batched(units), *self._reads.taken())
+
     def _groups_of(self, job: Job) -> list[Group]:
         """Building a problem may compile a model."""
         if self._groups is None or self._groups[0] != job.cases:
@@ -95,9 +112,17 @@ class Work:
         with _contained():
             for units in store.missing(job, task):
                 race = self._race(job, store, task)
-                for batches in _in_pieces(run_task(race, units, threads), race.caller.guard):
+                share = None
+                if self._crew:
+                    self._crew.note_resting_memory()
+                    share = partial(self._crew.share, Order(job, store, task, sys.path), threads)
+                for batches in _in_pieces(run_task(race, units, threads, share), race.caller.guard):
                     self._reads.record(job, store)
                     _save(store, job, task, batches)
+
+
+def _new_assistant() -> Assistant:
+    return Work().assist
 
 
 @contextlib.contextmanager

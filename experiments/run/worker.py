@@ -34,6 +34,17 @@ _TICK = 0.05  # seconds
 _DEATHS_TO_BLAME = 2  # the first may be a kill from outside
 
 
+def kill_family(pid: int) -> None:
+    """A process with whatever a method has started, which would go on using the processor."""
+    family = []
+    with contextlib.suppress(psutil.Error):
+        family = [psutil.Process(pid)]
+        family += family[0].children(recursive=True)
+    for process in sorted(family, key=lambda process: process.pid == os.getpid()):  # oneself last
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
 class _Stopped(Exception):
     """The process died, or ran out of time if `cause` is None, during these calls."""
 
@@ -97,14 +108,8 @@ class _Process:
         return _Stopped(list(self._calls.values()), f"its process died ({cause})")
 
     def kill(self) -> None:
-        """With whatever a method has started, which would go on using the processor."""
-        children = []
-        with contextlib.suppress(psutil.Error):
-            if self.popen.poll() is None:
-                children = psutil.Process(self.popen.pid).children(recursive=True)
-        for process in (self.popen, *children):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        if self.popen.poll() is None:
+            kill_family(self.popen.pid)
         self.popen.wait()
         with contextlib.suppress(OSError):
             self.popen.stdin.close()

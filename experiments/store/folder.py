@@ -17,7 +17,7 @@ from filelock import BaseFileLock, FileLock
 from ..checks import UserError
 from ..plan.data import Counted
 from ..plan.jobs import Job, Task
-from . import migrations
+from . import brief, migrations
 from .contents import TABLES
 from .manifest import FORMAT_VERSION, Manifest, empty, with_jobs
 from .pieces import Shelf, gaps, merged
@@ -59,7 +59,7 @@ class Store:
             written = json.load(file)
             if written["format_version"] <= FORMAT_VERSION:
                 return migrations.of_manifest(written)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise UserError(f"{self.name}/manifest.json is damaged, or not gridwalk's") from None
         version = written["format_version"]
         raise UserError(f"{self.name} has format version {version}; upgrade gridwalk")
@@ -91,7 +91,8 @@ class Store:
 
     def save(self, manifest: Manifest) -> None:
         current = {**manifest, "format_version": FORMAT_VERSION}
-        self.write("manifest.json", json.dumps(current, indent=1) + "\n")
+        current["jobs"] = brief.shortened(manifest["jobs"])
+        self.write("manifest.json", brief.as_text(current))
 
     def stale(self) -> bool:
         """Whether the tables lag behind the plan or the journal."""

@@ -20,6 +20,8 @@ _TAKEN = {
     *("parameter", "pairs", "coverage", "covered", "identical", "timed", "result", "error"),
     *("tuned", "duel", "side", "numerator", "denominator", "part", "x", "y", "target_error"),
     *("units", "drawn", "setting", "family", "text", "row", "column", "value", "silent"),
+    *("first", "second", "p_first_greater", "bayes_factor", "bayes_factor_se", "log_bayes_factor"),
+    *("log_bayes_factor_se", "true_bayes_factor", "true_log_bayes_factor", "ok_share"),
 }
 
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
+from .brief import in_full
 from .contents import TABLES
 from .manifest import Manifest, empty
 
@@ -26,6 +27,8 @@ _NEW_IN_3 = {"summary": _OWN_TRUTH | {"without_truth": 0} | dict.fromkeys(_APART
 def of_manifest(written: dict[str, Any]) -> Manifest:
     if written["format_version"] == 1:
         written = _manifest_from_1(written)
+    elif written["format_version"] >= 3:  # earlier ones have each job in full
+        written = written | {"jobs": in_full(written["jobs"])}
     return cast(Manifest, {key: written[key] for key in empty()})
 
 
