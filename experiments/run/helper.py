@@ -38,9 +38,7 @@ class Answer(NamedTuple):
 
 
 # A context in which a function computes the batches of an order.
-Assistant = Callable[
-    [Order, Watching], AbstractContextManager[Callable[[range], Answer]]
-]
+Assistant = Callable[[Order, Watching], AbstractContextManager[Callable[[range], Answer]]]
 
 
 class Unfit(Exception):

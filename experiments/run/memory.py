@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 _MB = 2**20
-_FOR_WORKERS = 800 * _MB  # the command itself takes the rest, with pandas and matplotlib
+_FOR_WORKERS = 850 * _MB  # the command itself takes the rest, with pandas and matplotlib
 _OF_A_FORK = 40 * _MB  # the pages that it comes to write to, and so to copy
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -170,7 +171,7 @@ def run_task(race: Race, units: range, cores: int, share: Share | None = None) -
     """Scored rows, a batch at a time and in order. `share` spreads what threads cannot."""
     sample, pace = None, 0.0
     while units and units.start < _TIMED_UNITS:
-        sample, pace = _paced(race.timed, units.start)
+        sample, pace = _paced(partial(race.timed, units.start), _CALLS)
         yield sample
         enough, units = units.start > 0 and sample.rows["seconds"][0] > _LONG, units[1:]
         if enough:
@@ -184,7 +185,7 @@ def run_task(race: Race, units: range, cores: int, share: Share | None = None) -
             return
         if share is not None:
             if sample is None:  # the task is being resumed
-                sample, pace = _paced(race.batched, units[:1])
+                sample, pace = _paced(partial(race.batched, units[:1]), 1)
                 yield sample
                 units = units[1:]
             yield from share(Rest(race, units, sample, pace)) if units else ()
@@ -192,11 +193,11 @@ def run_task(race: Race, units: range, cores: int, share: Share | None = None) -
     yield from map(race.batched, _split(units, race.batch_size(units, 1), guard.lost))
 
 
-def _paced(compute: Callable[[Any], Batch], unit: int | range) -> tuple[Batch, float]:
+def _paced(compute: Callable[[], Batch], most_calls: int) -> tuple[Batch, float]:
     """One unit, and at least how long another takes, with its truth and its scoring."""
     start = time.perf_counter()
-    batch = compute(unit)
-    return batch, max(batch.rows["seconds"][0], (time.perf_counter() - start) / _CALLS)
+    batch = compute()
+    return batch, max(batch.rows["seconds"][0], (time.perf_counter() - start) / most_calls)
 
 
 def _in_threads(race: Race, units: range, threads: int) -> Iterator[Batch]:

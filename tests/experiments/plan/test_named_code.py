@@ -1,5 +1,6 @@
 """Models and densities that are named by text, or given as objects."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -69,6 +70,19 @@ def test_a_change_that_no_hash_sees_is_found_by_its_numbers(monkeypatch):
     monkeypatch.setenv("TAILS", "4")
     with pytest.raises(UserError, match="no longer gives the numbers"):
         named("five")
+
+
+@pytest.mark.slow
+def test_so_is_one_in_a_model_that_python_gave(monkeypatch):
+    def log_likelihood(theta):
+        return float(os.environ.get("HEADS", 3)) * np.log(theta[:, 0])
+
+    model = Target([(0, 1)], lambda theta: 0 * theta[:, 0], log_likelihood)
+    seconds = sweep(problem=model, **QUICK).runs["seconds"].tolist()
+    assert sweep(problem=model, **QUICK).runs["seconds"].tolist() == seconds
+    monkeypatch.setenv("HEADS", "4")
+    with pytest.raises(UserError, match="no longer gives the numbers"):
+        sweep(problem=model, **QUICK)
 
 
 @pytest.mark.parametrize(
