@@ -20,6 +20,7 @@ from .manifest import Manifest, expects_runs
 from .pieces import Piece, merged
 
 _PLACE = ["task", "group", "replicate"]
+_PIECES_AT_ONCE = 64  # even one of a single row holds 0.1 MB until it is combined with others
 
 
 def _read(source: Any, name: str) -> pa.Table:
@@ -49,9 +50,12 @@ def read_runs(store: Store) -> pd.DataFrame:
 def read_rows(store: Store, pieces: Sequence[Piece]) -> pd.DataFrame:
     """Each stored result once. Pieces first: one that vanishes meanwhile has been folded."""
     tables = []
-    for piece in pieces:
-        with contextlib.suppress(FileNotFoundError):
-            tables.append(read_piece(store, piece))
+    for start in range(0, len(pieces), _PIECES_AT_ONCE):
+        read = []
+        for piece in pieces[start : start + _PIECES_AT_ONCE]:
+            with contextlib.suppress(FileNotFoundError):
+                read.append(read_piece(store, piece))
+        tables += [pa.concat_tables(read).combine_chunks()] if read else []
     manifest = store.manifest()
     frames = [read_runs(store)] if expects_runs(manifest) else []
     frames += [_frame(pa.concat_tables(tables))] if tables else []
