@@ -27,11 +27,11 @@ from .style import (
     by_budget,
     chunks,
     entitle,
+    faceted,
     facets,
     legend,
     log_axis,
     looks,
-    paged,
     panels,
     short,
 )
@@ -62,14 +62,14 @@ def errors(study: Tables) -> Iterator[Drawing]:
             log_axis(ax, "x", [*table[quantity], 1])
             ax.set(xlabel=ERROR_LABELS[quantity], ylim=(len(methods) - 0.4, -0.6))
             ax.set_yticks(range(len(methods)), map(short, methods))
-            ax.set_title(title if table["budget"].nunique() > 1 else "")
+            ax.set_title(title)
             ax.label_outer()
         if hollow := hollow_if_any(table):
             legend(figure, [], style, hollow)
         entitle(figure, "Each method's error", study, table)
         return figure
 
-    yield from paged("errors", _CAPTION, by_budget(table), draw, most=6)
+    yield from faceted("errors", _CAPTION, by_budget(table), draw, most=6)
 
 
 def _dots(ax: Any, part: pd.DataFrame, quantity: str, methods: list[str], study: Tables) -> None:
@@ -115,4 +115,4 @@ def error_by_name(study: Tables) -> Iterator[Drawing]:
         for cells in runs_of_cells
         if len(rows := part[part["cell"].isin(cells)])
     ]
-    yield from paged("error_by_cell", _CAPTION, parts, draw, max(1, int(PAGE_WIDTH / width)))
+    yield from faceted("error_by_cell", _CAPTION, parts, draw, max(1, int(PAGE_WIDTH / width)))

@@ -9,7 +9,17 @@ import pandas as pd
 from ...plan.config import TUNABLE
 from ...tables.cells import contenders, headline_pair, is_axis, ran, swept
 from ...tables.study import Tables
-from .heat import hatch, heatmap, percentages, size_of, widened, win_bar, win_colours, win_texts
+from .heat import (
+    hatch,
+    heatmap,
+    percentages,
+    size_of,
+    widened,
+    win_bar,
+    win_colours,
+    win_marks,
+    win_texts,
+)
 from .style import (
     PAGE_WIDTH,
     QUANTITY_NAMES,
@@ -19,6 +29,7 @@ from .style import (
     axis_label,
     by_budget,
     entitle,
+    faceted,
     facets,
     has_many_groups,
     looks,
@@ -44,7 +55,9 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
     rest = [key for key in (*keys, "budget") if key not in (down, across)]
     levels = study.summary.assign(rival=pair[1])
 
-    def draw(name: str, parts: Sequence[Facet]) -> Figure:
+    def draw(name: str, page: Sequence[Facet]) -> Figure:
+        rows = pd.concat([part for _, part in page])
+        parts = facets(rows, rest)  # what the whole page shares moves to its heading
         size = size_of(widened(parts[0][1], down, across, "win_rate", levels))
         size = max(size[0], 2.6), size[1] + 0.15 * parts[0][0].count("\n")
         figure, axes = panels(len(parts), max(1, min(4, int(PAGE_WIDTH / size[0]))), size)
@@ -60,7 +73,7 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
                 ax.set_ylabel(axis_label(down))
         win_bar(figure, axes, short(pair[0]))
         headline = f"{short(pair[0])} against {short(pair[1])}: {name}"
-        entitle(figure, f"{headline}\nhatched: both wrong;  ? undecided;  = tie", study, duel)
+        entitle(figure, f"{headline}\n{win_marks(rows)}", study, rows)
         return figure
 
     verdicts = study.verdicts
@@ -75,7 +88,7 @@ def win_maps(study: Tables) -> Iterator[Drawing]:
             "A blank cell has no verdict."
         )
         parts = facets(table.assign(text=win_texts(table)), rest)
-        yield from paged(f"win_map_{quantity}", caption, parts, partial(draw, name))
+        yield from faceted(f"win_map_{quantity}", caption, parts, partial(draw, name))
 
 
 def round_robin(study: Tables) -> Iterator[Drawing]:
@@ -93,7 +106,11 @@ def round_robin(study: Tables) -> Iterator[Drawing]:
         for ax, ((title, part), quantity) in zip(axes, product(parts, quantities)):
             rates = part[part["quantity"] == quantity].pivot_table("win_rate", "method", "rival")
             percentages(ax, rates.reindex(index=names, columns=names), "BrBG")
-            ax.set(title=f"{QUANTITY_NAMES[quantity]}, {title}", xlabel="rival", ylabel="method")
+            ax.set(
+                title=f"{title}\n{QUANTITY_NAMES[quantity]}".strip(),
+                xlabel="rival",
+                ylabel="method",
+            )
             ax.label_outer()
         entitle(figure, "Replicates won by each method (%)", study, table)
         return figure
@@ -119,7 +136,7 @@ def coverage(study: Tables) -> Iterator[Drawing]:
             pooled = rows.groupby(["method", across], sort=False, dropna=False)[counts].sum()
             pooled = pooled.assign(share=pooled[part] / pooled[whole]).reset_index()
             percentages(ax, widened(pooled, "method", across, "share", table), "cividis")
-            ax.set(title=f"{title}\n{what}", xlabel=axis_label(across))
+            ax.set(title=f"{title}\n{what}".strip(), xlabel=axis_label(across))
             ax.label_outer()
         entitle(figure, "Whose error bars hold", study, table)
         return figure

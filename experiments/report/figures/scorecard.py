@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 from ...tables.cells import contenders, is_axis, label, mostly_ok, number, swept
+from ...tables.digits import as_power
 from ...tables.scorecard import ACCURACY
 from ...tables.study import Tables
-from .heat import heatmap, size_of
+from .heat import heatmap, percent, size_of
 from .style import MOST_TICKS, Drawing, Figure, entitle, has_many_groups, paged, panels
 
 
@@ -25,12 +25,7 @@ class _Panel(NamedTuple):
 def _error(value: float) -> str:
     if value == np.inf:
         return "lost"
-    return f"{value:.2g}" if value == 0 or 0.001 <= value < 100 else _power(value)
-
-
-def _power(value: float) -> str:
-    mantissa, exponent = f"{value:.0e}".split("e")
-    return f"{mantissa}e{int(exponent)}"
+    return f"{value:.2g}" if value == 0 or 0.001 <= value < 100 else as_power(value)
 
 
 def _error_shade(error: Any) -> Any:
@@ -42,17 +37,15 @@ def _cost_shade(evaluations: Any) -> Any:
 
 
 def _cost(value: float) -> str:
-    return "–" if value == np.inf else _power(value)
+    return "–" if value == np.inf else as_power(value)
 
 
 _PANELS = (
     _Panel("median error of the mean or sd (sds)", "moments_error", _error_shade, _error),
-    _Panel(
-        "estimates that are ok (%)", "ok_share", lambda ok: 1 - ok, lambda ok: f"{100 * ok:.0f}"
-    ),
+    _Panel("estimates that are ok (%)", "ok_share", lambda ok: 1 - ok, percent),
     _Panel(f"evaluations for both to {ACCURACY} sd", "moments_cost", _cost_shade, _cost),
     _Panel("median error of log p(D) (nats)", "log_evidence_error_median", _error_shade, _error),
-    _Panel("silent failures (% of estimates)", "silent", np.sqrt, lambda own: f"{100 * own:.0f}"),
+    _Panel("silent failures (% of estimates)", "silent", np.sqrt, percent),
     _Panel(
         f"evaluations for log p(D) to {ACCURACY}",
         "evaluations_for_log_evidence",
@@ -91,7 +84,7 @@ def _draw(study: Tables, table: pd.DataFrame, cells: Sequence[int]) -> Figure:
         text = values.map(panel.text, na_action="ignore").to_numpy(object)
         if panel.text is _error:
             text = np.where(wide("mark") == "*", text.astype(str) + "*", text)
-        heatmap(ax, 0.85 * panel.shade(values), text, sns.color_palette("rocket_r", as_cmap=True))
+        heatmap(ax, 0.85 * panel.shade(values), text, "rocket_r")
         ax.set_title(panel.title)
         ax.tick_params(labelleft=ax.get_subplotspec().is_first_col())
     entitle(figure, "Problem by method. Lighter is better; * most are not ok.", study, table)
