@@ -6,7 +6,6 @@ the rest of the task itself, so a death, a timeout or an error is blamed just as
 
 import contextlib
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -34,7 +33,7 @@ class Crew:
         """A forked helper has the worker's problem and compiled code. Another builds its own."""
         self._inherited, self._fresh, self._reads = inherited, fresh, reads
         self._helpers: list[Helper] = []
-        self._threads = _threads()
+        self._held = _lost_in_a_fork()
         self._unshared = 0.0  # seconds of work that helpers could have shortened
         self._resting = 0  # the worker's memory before its first estimate
 
@@ -66,8 +65,7 @@ class Crew:
         if rest.seconds < _LEAST:
             return []
         self._unshared += rest.seconds
-        # A fork loses other threads, and so hangs a library that has started some, such as JAX.
-        forked = sys.platform == "linux" and _threads() == self._threads
+        forked = sys.platform == "linux" and _lost_in_a_fork() == self._held
         if not self._helpers and self._unshared < (_TO_FORK if forked else _TO_SPAWN):
             return []
         room = room_for_helpers(forked, self._resting, rest.batch_bytes(wanted + 1))
@@ -83,9 +81,11 @@ class Crew:
             self._helpers.pop().dismiss()
 
 
-def _threads() -> tuple[int, int]:
-    """Python's, and all of them."""
-    return threading.active_count(), psutil.Process().num_threads()
+def _lost_in_a_fork() -> tuple[int, set[str]]:
+    """A fork has no other threads, which hangs JAX, and shares its place in each open file."""
+    process = psutil.Process()
+    files = process.open_files() if sys.platform == "linux" else []
+    return process.num_threads(), {own.path for own in files if "/.work/locks/" not in own.path}
 
 
 @dataclass

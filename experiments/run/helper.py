@@ -29,6 +29,7 @@ class Order(NamedTuple):
     store: Store
     task: Task
     module_path: list[str]
+    folder: str  # the working one
 
 
 class Answer(NamedTuple):

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from filelock import Timeout
@@ -45,6 +45,7 @@ class Work:
     ) -> None:
         self._guard_of, self._reads = guard_of, Reads()
         self._crew = Crew(self.assist, _new_assistant, self._reads) if helped else None
+        self._outside_tasks: tuple[list[Any], Any] | None = None  # see `_contained`
         self._groups: tuple[str, list[Group]] | None = None
         self._cases: tuple[tuple[str, Path], Cases] | None = None
 
@@ -86,6 +87,12 @@ class Work:
         self._guard_of = lambda _: Guard(watching=watching)
         self._reads.watch(order.job)
         with _contained():
+            os.chdir(order.folder)
+            if self._outside_tasks:  # it was forked within some method's task
+                filters, errors = self._outside_tasks
+                warnings.resetwarnings()
+                cast(list[Any], warnings.filters).extend(filters)
+                np.seterr(**errors)
             race = self._race(order.job, order.store, order.task)
             yield lambda units: Answer(race.batched(units), *self._reads.taken())
 
@@ -109,13 +116,15 @@ class Work:
         return Race(caller, self._cases_of(job, store), task.key, method, *kept)
 
     def _complete(self, store: Store, job: Job, task: Task, threads: int) -> None:
+        self._outside_tasks = list(warnings.filters), np.geterr()
+        order = Order(job, store, task, sys.path, os.getcwd())
         with _contained():
             for units in store.missing(job, task):
                 race = self._race(job, store, task)
                 share = None
                 if self._crew:
                     self._crew.note_resting_memory()
-                    share = partial(self._crew.share, Order(job, store, task, sys.path), threads)
+                    share = partial(self._crew.share, order, threads)
                 for batches in _in_pieces(run_task(race, units, threads, share), race.caller.guard):
                     self._reads.record(job, store)
                     _save(store, job, task, batches)

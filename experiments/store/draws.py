@@ -1,8 +1,10 @@
 """The draws that a study keeps: NumPy archives under draws/, a stretch of replicates in each."""
 
+import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -34,23 +36,34 @@ def write_draws(
         np.savez(file, **arrays)
 
 
-def check_draws(store: Store, piece: Piece) -> None:
+@contextmanager
+def _opened(store: Store, piece: Piece) -> Iterator[zipfile.ZipFile]:
+    """Reading an entry checks it against its checksum."""
     try:
         with zipfile.ZipFile(piece.path) as archive:
-            if archive.testzip() is None:
-                return
+            yield archive
     except (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError):
-        pass
-    raise Damaged(f"{store.name}/{piece.path.relative_to(store.folder)}", "is damaged")
+        name = f"{store.name}/{piece.path.relative_to(store.folder)}"
+        raise Damaged(name, "is damaged") from None
+
+
+def check_draws(store: Store, piece: Piece) -> None:
+    with _opened(store, piece) as archive:
+        for entry in archive.infolist():
+            archive.read(entry)
 
 
 def read_draws(store: Store, task: str, place: Place) -> Draws | None:
     """The most that were kept."""
-    entry = _entry(place)
+    prefix = f"{_entry(place)}."
     for piece in sorted(store.draws.of(task), key=lambda piece: -(piece.limit or 0)):
-        check_draws(store, piece)
-        with np.load(piece.path) as archive:
-            if f"{entry}.values" in archive:
-                names = tuple(json.loads(archive[f"{entry}.names"].item()))
-                return Draws(archive[f"{entry}.values"], archive.get(f"{entry}.log_weights"), names)
+        with _opened(store, piece) as archive:
+            arrays = {
+                name.split(".")[1]: np.load(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+                if name.startswith(prefix)
+            }
+        if arrays:
+            names = tuple(json.loads(arrays["names"].item()))
+            return Draws(arrays["values"], arrays.get("log_weights"), names)
     return None

@@ -4,6 +4,7 @@ Give names of rows as arguments to print only those.
 """
 
 import compileall
+import contextlib
 import io
 import os
 import subprocess
@@ -29,6 +30,13 @@ for _ in range({repeats}):
     times.append((time.perf_counter() - wall, time.process_time() - cpu))
 print(*map(min, zip(*times)))
 """
+PLUG_IN_SWEEP = """
+import sys
+sys.path.append({folder!r})
+from gridwalk.experiments import sweep
+from random_walk import RandomWalk
+sweep(methods=[RandomWalk()], budget=3000, report=False, progress=False, out=sys.argv[1])
+"""
 
 
 class Seconds(NamedTuple):
@@ -53,9 +61,12 @@ class Version:
         output = subprocess.check_output(command, env=os.environ | own, text=True)
         return output, Seconds(time.perf_counter() - wall, _cpu_of_children() - cpu)
 
-    def run(self, *overrides):
+    def new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.scratch)) / "study"
+
+    def run(self, *overrides, out=None):
         """`gridwalk run`, into a new folder."""
-        out = Path(tempfile.mkdtemp(dir=self.scratch)) / "study"
+        out = out or self.new_folder()
         return self.python(COMMAND.format(cli=self.cli), "run", *overrides, f"out={out}")[1]
 
     def estimate(self, arguments, repeats):
@@ -83,16 +94,25 @@ def versions(scratch):
     return ours, release
 
 
+def shown(seconds, unit="s", scale=1.0):
+    return f"{seconds.wall * scale:.3g} {unit} ({seconds.cpu * scale:.3g} of CPU)"
+
+
 def compare(work, times, target, unit="s", scale=1.0):
     """`times` are ours and the release's."""
     ours, release = times
-    cells = (f"{t.wall * scale:.3g} {unit} ({t.cpu * scale:.3g} of CPU)" for t in times)
+    cells = (shown(own, unit, scale) for own in times)
     ratio = f"{ours.wall / release.wall:.2f} of the time ({ours.cpu / release.cpu:.2f} of the CPU)"
     row(work, next(cells), f"{next(cells)} at {RELEASE}", ratio, f"at most {target}")
 
 
 def first_run(both):
     compare("the first `gridwalk run`", [version.run() for version in both], 0.5)
+
+
+def later_run(both):
+    rounds = [[version.run() for version in both] for _ in range(3)]
+    compare("`gridwalk run` again, with its report", list(map(min, zip(*rounds))), 0.8)
 
 
 def one_metropolis(both):
@@ -109,7 +129,60 @@ def one_adaptive_metropolis(both):
     compare("one `adaptive_metropolis` estimate at budget 1,000", times, 0.2, "ms", 1e3)
 
 
-ROWS = [first_run, one_metropolis, one_adaptive_metropolis]  # the first needs the empty caches
+def many_cells(both):
+    """The release has only the smaller sweep, since its time grows with the square of the cells."""
+
+    def sweep(version, cells):
+        out, tiny = version.new_folder(), ("replicates=1", "budget=10", "report=false")
+        seconds = version.run("-m", f"seed=range({cells})", *tiny, out=out)
+        return seconds, (out / "manifest.json").stat().st_size / cells
+
+    (few, size), (earlier, earlier_size) = (sweep(version, 100) for version in both)
+    many, _ = sweep(both[0], 1000)
+    compare("a sweep of 100 tiny cells", [few, earlier], 1)
+    row("its manifest, per cell", f"{size:.0f} bytes", f"{earlier_size:.0f} at {RELEASE}")
+    ratio = f"{many.wall / few.wall:.1f} times as long"
+    row("a sweep of 1,000", shown(many), f"{shown(few)} for 100", ratio, "at most 12")
+
+
+@contextlib.contextmanager
+def only_cores(count):
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def second_core(both):
+    """Whole commands of 200 replicates, with their start-up."""
+    ours, release = both
+    common = "-cd", HERE / "plugin", "report=false"
+    method = *common, "methods=[]", "+methods.walk._target_=random_walk.RandomWalk", "budget=3000"
+    problem = *common, "problem=normal_mean", "n=1000", "methods=[smc]", "budget=2e4"
+    sweep = PLUG_IN_SWEEP.format(folder=str(HERE / "plugin"))
+    ours.run(*problem, "replicates=1")  # which compiles
+    works = {
+        "a plug-in method": lambda: ours.run(*method),
+        "the same from Python": lambda: ours.python(sweep, ours.new_folder())[1],
+        "`smc` on a NumPy-only problem": lambda: ours.run(*problem),
+    }
+    on_two = {}
+    for work, run in works.items():
+        with only_cores(1):
+            one = run()
+        with only_cores(2):
+            on_two[work] = two = run()
+        ratio = f"{one.wall / two.wall:.2f} times as fast"
+        row(f"{work}, on two cores", shown(two), f"{shown(one)} on one", ratio, "at least 1.7")
+    with only_cores(2):
+        times = [on_two["a plug-in method"], release.run(*method)]
+    compare("that plug-in method, on two cores", times, 0.6)
+
+
+# The first needs the empty caches, and fills them for the others.
+ROWS = [first_run, later_run, one_metropolis, one_adaptive_metropolis, many_cells, second_core]
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

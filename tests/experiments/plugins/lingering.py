@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,11 @@ class Lingering:
         if is_odd and self.habit == "hang":
             log(subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(60)"]).pid)
             time.sleep(60)
+        if self.habit == "vandal":
+            warnings.simplefilter("error")
+            os.chdir("elsewhere" if os.path.isdir("elsewhere") else ".")
+        else:
+            warnings.warn("harmless", DeprecationWarning, stacklevel=1)
         if self.habit == "read" and os.getppid() != int(os.environ["COMMAND_PID"]):
             Path("table.txt").read_text()
         points = (OWN_RNG if self.habit == "own_rng" else rng).random((1, 50, 1))

@@ -113,11 +113,14 @@ def test_a_stopped_command_leaves_no_helper(lab, stop):
 
 
 @pytest.mark.slow
-def test_a_file_that_only_a_helper_reads_is_recorded(lab, monkeypatch):
+def test_a_helper_forgets_a_vandal_and_reports_the_files_that_it_reads(lab, monkeypatch):
     monkeypatch.setenv("COMMAND_PID", str(os.getpid()))
     Path("table.txt").write_text("1")
-    study = sweep(methods=[Lingering("read")], replicates=45, threads=2, out="study", **QUIET)
-    assert list(study.manifest["files_read"]["method lingering"]) == ["table.txt"]
+    Path("elsewhere").mkdir()
+    methods = {"vandal": Lingering("vandal"), "reader": Lingering("read")}
+    study = sweep(methods=methods, replicates=45, threads=2, out="study", **QUIET)
+    assert len(processes()) == 2 and set(study.runs["status"]) == {"ok"}
+    assert list(study.manifest["files_read"]["method reader"]) == ["table.txt"]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def stored(name):
     return load_study("old")
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
 @pytest.mark.slow
 def test_a_finished_study_keeps_every_number(lab, name):
     study = stored(name)
