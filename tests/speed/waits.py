@@ -160,13 +160,13 @@ def second_core(both):
     ours, release = both
     common = "-cd", HERE / "plugin", "report=false"
     method = *common, "methods=[]", "+methods.walk._target_=random_walk.RandomWalk", "budget=3000"
-    problem = *common, "problem=normal_mean", "n=1000", "methods=[smc]", "budget=2e4"
+    problem = *common, "problem=normal_mean", "n=1000", "methods=[importance]", "budget=2e4"
     sweep = PLUG_IN_SWEEP.format(folder=str(HERE / "plugin"))
     ours.run(*problem, "replicates=1")  # which compiles
     works = {
         "a plug-in method": lambda: ours.run(*method),
         "the same from Python": lambda: ours.python(sweep, ours.new_folder())[1],
-        "`smc` on a NumPy-only problem": lambda: ours.run(*problem),
+        "`importance` on a NumPy-only problem": lambda: ours.run(*problem),
     }
     on_two = {}
     for work, run in works.items():
