@@ -3,11 +3,13 @@
 import contextlib
 import math
 import os
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from filelock import Timeout
@@ -27,6 +29,8 @@ from ..store.folder import Store
 from ..store.journal import write_piece
 from .attempts import Caller, Guard
 from .cases import Cases, Group, blamed, repeats_itself
+from .crew import Crew
+from .helper import Answer, Assistant, Order, Watching
 from .reads import Reads
 from .references import References
 from .task import Batch, Race, run_task
@@ -36,8 +40,12 @@ _CHECKED_DATA_SETS = 3
 
 
 class Work:
-    def __init__(self, guard_of: Callable[[str], Guard] = lambda _: Guard()) -> None:
+    def __init__(
+        self, guard_of: Callable[[str], Guard] = lambda _: Guard(), helped: bool = False
+    ) -> None:
         self._guard_of, self._reads = guard_of, Reads()
+        self._crew = Crew(self.assist, _new_assistant, self._reads) if helped else None
+        self._outside_tasks: tuple[list[Any], Any] | None = None  # see `_contained`
         self._groups: tuple[str, list[Group]] | None = None
         self._cases: tuple[tuple[str, Path], Cases] | None = None
 
@@ -72,6 +80,22 @@ class Work:
             with store.lock(task.key):
                 self._complete(store, job, task, threads)
 
+    @contextlib.contextmanager
+    def assist(self, order: Order, watching: Watching) -> Iterator[Callable[[range], Answer]]:
+        """In a helper process: compute batches of a task for the worker."""
+        References.quiet = True
+        self._guard_of = lambda _: Guard(watching=watching)
+        self._reads.watch(order.job)
+        with _contained():
+            os.chdir(order.folder)
+            if self._outside_tasks:  # it was forked within some method's task
+                filters, errors = self._outside_tasks
+                warnings.resetwarnings()
+                cast(list[Any], warnings.filters).extend(filters)
+                np.seterr(**errors)
+            race = self._race(order.job, order.store, order.task)
+            yield lambda units: Answer(race.batched(units), *self._reads.taken())
+
     def _groups_of(self, job: Job) -> list[Group]:
         """Building a problem may compile a model."""
         if self._groups is None or self._groups[0] != job.cases:
@@ -92,12 +116,22 @@ class Work:
         return Race(caller, self._cases_of(job, store), task.key, method, *kept)
 
     def _complete(self, store: Store, job: Job, task: Task, threads: int) -> None:
+        self._outside_tasks = list(warnings.filters), np.geterr()
+        order = Order(job, store, task, sys.path, os.getcwd())
         with _contained():
             for units in store.missing(job, task):
                 race = self._race(job, store, task)
-                for batches in _in_pieces(run_task(race, units, threads), race.caller.guard):
+                share = None
+                if self._crew:
+                    self._crew.note_resting_memory()
+                    share = partial(self._crew.share, order, threads)
+                for batches in _in_pieces(run_task(race, units, threads, share), race.caller.guard):
                     self._reads.record(job, store)
                     _save(store, job, task, batches)
+
+
+def _new_assistant() -> Assistant:
+    return Work().assist
 
 
 @contextlib.contextmanager
