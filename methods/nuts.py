@@ -166,7 +166,6 @@ class Nuts(Batched):
     target_acceptance: float = 0.8
     max_depth: int = 10
     evidence: str | None = "bridge"
-    threaded = True
 
     def __post_init__(self) -> None:
         require("warm_up", self.warm_up, above=0, below=1)

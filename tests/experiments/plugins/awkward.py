@@ -76,6 +76,8 @@ class Fatal(Recycling):
 
 
 class OnlyEvidence(Recycling):
+    reference_budget = 0  # the rest is not worked out
+
     def truth(self, data):
         return Truth(log_evidence=super().truth(data).log_evidence)
 

@@ -43,6 +43,9 @@ class Means(Problem):
             prior_transform=lambda u: sd * ndtri(u),
         )
 
+    def observed(self, data):
+        return data
+
     def truth(self, data):
         return Truth(log_evidence=self.published, source="a paper") if self.published else None
 
