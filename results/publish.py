@@ -6,6 +6,7 @@ python results/publish.py STUDY FOLDER [FIGURE …]
 import io
 import json
 import lzma
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from PIL import Image
 
 LARGEST_PLAIN = 120_000  # bytes; a larger table is compressed
 LARGEST_WHOLE = 1_000_000  # and a still larger one is cut down to the rows that the report uses
+PICTURE = re.compile(r"!\[(\w+)\].*\n\n.*\n*")  # with its caption
 
 
 def abridged(name: str, content: bytes) -> bytes:
@@ -46,9 +48,9 @@ def publish(study: Path, folder: Path, figures: list[str]) -> None:
         picture = Image.open(study / "figures" / f"{name}.png").convert("RGB")
         picture.quantize().save(folder / "figures" / f"{name}.png", optimize=True)
 
-    text, _, pictures = (study / "findings.md").read_text(encoding="utf-8").partition("![")
-    kept = [f"![{part}" for part in pictures.split("![") if part.partition("]")[0] in figures]
-    (folder / "findings.md").write_text((text + "".join(kept)).rstrip() + "\n", encoding="utf-8")
+    findings = (study / "findings.md").read_text(encoding="utf-8")
+    kept = PICTURE.sub(lambda picture: picture[0] if picture[1] in figures else "", findings)
+    (folder / "findings.md").write_text(kept.rstrip() + "\n", encoding="utf-8")
 
     manifest |= {"done": {}, "timed_out": {}}  # the rows are not published
     (folder / "manifest.json").write_text(as_text(manifest), encoding="utf-8")

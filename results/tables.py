@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from gridwalk.experiments import load_study
+from gridwalk.methods.grid import points_per_axis
 
 RESULTS = Path(__file__).parent
 PAGES = [RESULTS.parent / name for name in ("README.md", "results/README.md", "docs/importance.md")]
@@ -43,6 +45,25 @@ def digit(error: float) -> str:
 
 def share(part: float, whole: float) -> str:
     return f"{part / whole:.1%}" if whole else ""
+
+
+def rule() -> Rows:
+    frontier = load_study(RESULTS / "frontier").frontier
+    rows = frontier[frontier["duel"].str.startswith("textbook")]
+    rows = rows[rows["quantity"].isin(["mean", "log_evidence"])]
+    # The grid's span over the narrowest posterior sd, for a typical coin and for `gaussian`.
+    n = rows["n"].astype(float)
+    sds = np.where(rows["problem"] == "coins", np.sqrt(n + 3) / 0.4, 65.8 * np.sqrt(n) / 0.01)
+    cells = np.array(list(map(points_per_axis, rows["budget"], rows["dim"])))
+    for_grid = (rows["dim"] <= 3) & (cells >= sds)
+    for advice, own in (("the grid", rows[for_grid]), ("MCMC", rows[~for_grid])):
+        grid, chain = ((own["winner"] == side).sum() for side in ("grid", "MCMC"))
+        yield {
+            "the rule says": advice,
+            "the grid wins": grid,
+            "the chain wins": chain,
+            "undecided": len(own) - grid - chain,
+        }
 
 
 def best(rows: pd.DataFrame, column: str) -> str:
@@ -117,6 +138,7 @@ def honesty() -> Rows:
 
 
 TABLES = {
+    "rule": rule,
     "which_method": which_method,
     "silent_failures": silent_failures,
     "error_bars": error_bars,
