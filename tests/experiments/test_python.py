@@ -129,6 +129,7 @@ def test_errors_are_exceptions_before_any_work(lab, in_process, config, message)
 
 
 @pytest.mark.parametrize("name", sorted({*built_in_names("experiment")} - {"suite_rivals"}))
+@pytest.mark.slow
 def test_every_experiment_runs(lab, in_process, name):
     """At the two ends of each swept number. The slow rivals' is among the heavy tests."""
     config = OmegaConf.load(ROOT / f"conf/experiment/{name}.yaml")
@@ -235,6 +236,7 @@ def test_a_scripts_class_resumes_in_a_new_process_until_it_changes(lab):
     assert "the code of method guess has changed" in run(replicates=4).stderr
 
 
+@pytest.mark.slow
 def test_the_guide_runs_in_a_jupyter_kernel(lab):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, blocks)))

@@ -58,6 +58,7 @@ def has_the_mean(estimate, truth):
     return (abs(estimate.mean - truth.mean) < 4 * truth.sd / np.sqrt(estimate.ess)).all()
 
 
+@pytest.mark.slow
 def test_dynesty_finishes_on_a_billion_flips_and_spends_its_budget():
     target, truth = coins(10**9)
     metered = target.metered(3000)

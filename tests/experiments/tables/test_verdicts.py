@@ -205,6 +205,7 @@ EVIDENCE = "methods=[importance,adaptive_metropolis] budget=1e4"
         "problem=hierarchical z=4",
     ],
 )
+@pytest.mark.slow
 def test_error_bars_hold_and_importance_halves_the_error_of_the_bridge(lab, problem):
     summary = lab.study(f"{problem} {EVIDENCE} replicates=60").summary.set_index("method")
     assert summary.loc["importance", "ok"] > 50
