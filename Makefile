@@ -13,7 +13,7 @@ dimension_FIGURES := win_map_mean win_map_log_evidence error_by_cell
 evidence_FIGURES := scorecard_10000 coverage error_by_cell
 frontier_FIGURES := frontier
 suite_FIGURES := scorecard_1000 scorecard_10000 scorecard_100000 round_robin
-unseen_FIGURES := scorecard_100000
+unseen_FIGURES := error_by_budget_log_evidence
 
 .PHONY: sweep test test-heavy test-models lint speed results suite_rivals unseen tables $(STUDIES)
 
