@@ -43,7 +43,7 @@ class _Frame:
         """With a length of 1 along the axes that the parameter does not depend on."""
         along = np.ix_(*map(windows.midpoints, axes))
         steps = (slope * z for slope, z in zip(self.shear[parameter], along) if slope)
-        return sum(steps, self.centre[parameter])
+        return reduce(np.add, steps, self.centre[parameter])
 
     def levels(self, target: Target, axes: list[Axis]) -> Array:
         places = np.array(np.broadcast_arrays(*(self.places(axes, i) for i in range(len(axes)))))
@@ -90,7 +90,7 @@ class AdaptiveGrid:
 
 
 def _tilted(peak: Peak) -> _Frame:
-    factor = np.linalg.qr(peak.frame.T, mode="r").T
+    factor = np.linalg.qr(peak.frame.T).R.T
     factor = factor * np.sign(factor.diagonal())
     return _Frame(peak.point, factor * (np.abs(factor) > SLIGHT_TILT * factor.diagonal()[:, None]))
 
@@ -194,7 +194,8 @@ def _sharpest(levels: Array) -> float:
 
 def _beside_walls(levels: Array, mass: Array) -> float:
     """The mass of cells that may lie half in zero density. No marginal shows a slanted wall."""
-    return mass[binary_dilation(levels == -np.inf)].sum() if levels.min() == -np.inf else 0.0
+    beyond = levels == -np.inf
+    return (mass * binary_dilation(beyond)).sum() if beyond.any() else 0.0
 
 
 def _fine_cells(places: Array, mass: Array, axes: list[Axis], slopes: Array) -> tuple[Array, Array]:

@@ -83,7 +83,7 @@ def refuse_returned_arrays(result: Any) -> None:
     """For code that counts no references: its caller would free such an array once too often."""
 
     def has_array(kind: Any) -> bool:
-        members = kind if isinstance(kind, types.BaseTuple) else ()
+        members: Any = kind if isinstance(kind, types.BaseTuple) else ()
         return isinstance(kind, types.Array) or any(map(has_array, members))
 
     if has_array(result.signature.return_type):

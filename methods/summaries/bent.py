@@ -48,7 +48,7 @@ class Bent:
         """With the covariance frame @ frame.T."""
         centre, frame = centre[order], frame[order]
         dim, spread = len(centre), np.linalg.norm(frame, axis=1)
-        whitening = np.linalg.inv(np.linalg.qr(frame.T / spread, mode="r").T)
+        whitening = np.linalg.inv(np.linalg.qr(frame.T / spread).R.T)
         means, log_sds = np.zeros((2, dim, 1 + TERMS * dim))
         means[:, 1::TERMS] = -np.tril(whitening / whitening.diagonal()[:, None], -1)
         log_sds[:, 0] = -np.log(np.abs(whitening.diagonal()))
@@ -82,7 +82,7 @@ class Bent:
     @cached_property
     def _used(self) -> Indices:
         used = self.means.any(axis=0) | self.log_sds.any(axis=0)
-        return np.flatnonzero(used | (np.arange(len(used)) == 0))
+        return np.flatnonzero(used | (np.arange(used.size) == 0))
 
     def _used_terms(self, k: int, values: Array) -> Array:
         own = self._used[(self._used - 1) // TERMS == k] - 1 - k * TERMS

@@ -67,7 +67,7 @@ class Terrain:
     def climb(self, at: Climbers, is_known: Callable[[Array], Mask], share: float = 1) -> Mask:
         """Move each climber until it stops rising or `is_known`. Returns which have got so far."""
         rows, finished = np.arange(len(at.points)), np.zeros(len(at.points), bool)
-        last_step, last_slope = np.zeros((2, *at.points.shape))
+        last_step, last_slope = np.zeros_like(at.points), np.zeros_like(at.points)
         doubtful, reach = np.ones(len(rows), bool), np.full(len(rows), LONGEST_STEP)
         for step in range(int(share * (STEPS + STEPS_PER_AXIS * self.target.dim))):
             left = self.target.budget - self.target.evaluations
@@ -145,7 +145,7 @@ class Terrain:
         bends, directions = np.linalg.eigh(bend)
         rescaling = directions / np.sqrt(np.maximum(np.abs(bends), FLATTEST**2))
         right_width = bends[0] > FLATTEST and bends[-1] < 1 / FLATTEST
-        return frame @ rescaling, right_width and np.linalg.norm(slope @ rescaling) < ON_TOP
+        return frame @ rescaling, bool(right_width and np.linalg.norm(slope @ rescaling) < ON_TOP)
 
     def _curvature(self, point: Array, level: float, frame: Array) -> tuple[Array, Array]:
         """The slope and minus the Hessian, along the frame."""

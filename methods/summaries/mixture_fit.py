@@ -64,7 +64,7 @@ class Sample:
     def score(self, log_densities: Array, size: int) -> float:
         """The mean log density, less what `size` fitted values gain by chance (Akaike 1974)."""
         floored = np.fmax(log_densities, np.nanmax(log_densities) - 1e3)
-        return floored @ self.weights - size / self.ess
+        return float(floored @ self.weights) - size / self.ess
 
 
 def first_fit(sample: Sample) -> Bent:

@@ -155,8 +155,8 @@ def _starts(found: Findings) -> NDArray[np.intp]:
     """The scouts in the order in which to climb from them."""
     places = found.scouts.T / found.spread
     count = min(2 * places.shape[1] + 1, len(places))
-    neighbours = KDTree(places).query(places, range(1, count + 1))[1]
-    on_top = found.levels >= found.levels[neighbours].max(axis=1)
+    neighbours = KDTree(places).query(places, count)[1]
+    on_top = found.levels >= found.levels[neighbours].reshape(len(places), -1).max(axis=1)
     return np.argsort(np.where(on_top, -found.levels, np.inf), kind="stable")
 
 

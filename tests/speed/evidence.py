@@ -12,15 +12,15 @@ import numpy as np
 from gridwalk.experiments.problems.coins import Coins
 from gridwalk.experiments.problems.priors import Beta
 from gridwalk.experiments.problems.suite.funnel import Funnel
-from gridwalk.experiments.problems.suite.gaussian import Gaussian
 from gridwalk.experiments.problems.suite.modes import Modes
+from gridwalk.experiments.problems.suite.schools import Schools
 from gridwalk.methods import Target
 from gridwalk.methods.importance import Importance
 from timing import row
 
 PROBLEMS = {
     "the funnel": Funnel,
-    "a correlated normal": Gaussian,
+    "the eight schools": Schools,
     "two modes": Modes,
     "eight coins": lambda: Coins(Beta(), 14, dim=8),
 }
