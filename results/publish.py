@@ -16,7 +16,7 @@ from gridwalk.experiments.store.brief import as_text
 from gridwalk.experiments.store.damage import checksum
 from PIL import Image
 
-LARGEST_PLAIN = 120_000  # bytes; a larger table is compressed
+LARGEST_PLAIN = 40_000  # bytes; a larger table is compressed
 LARGEST_WHOLE = 1_000_000  # and a still larger one is cut down to the rows that the report uses
 PICTURE = re.compile(r"!\[(\w+)\].*\n\n.*\n*")  # with its caption
 
