@@ -6,7 +6,7 @@ STUDIES := kruschke crossover equal_time dimension evidence frontier suite no_gr
 ROWS := results/local/published
 
 # The figures that are published. `gridwalk report` draws the others.
-kruschke_FIGURES := posteriors errors
+kruschke_FIGURES := posteriors errors priors
 crossover_FIGURES := win_map_mean win_map_log_evidence error_by_n mixing
 equal_time_FIGURES := win_map_mean error_by_seconds_mean error_by_seconds_log_evidence
 dimension_FIGURES := win_map_mean win_map_log_evidence error_by_cell

@@ -285,8 +285,8 @@ def test_the_suite_is_never_told_to_use_a_method_where_it_fails_silently():
     for case, options in choices.items():
         assert not summary.loc[case].loc[options, "silent_failures"].any()
     # The grids have the mean of these right by symmetry alone.
-    assert choices["shells_10"] == choices["plateau"] == ["importance"]
-    assert choices["funnel_10"] == [] and choices["schools"] == ["smc"]
+    assert choices["shells_10"] == ["smc"] and choices["plateau"] == ["importance"]
+    assert choices["funnel_50"] == [] and choices["schools"] == ["importance"]
 
 
 def test_a_filter_neither_invents_a_win_nor_counts_shared_results_twice():
