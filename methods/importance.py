@@ -75,6 +75,8 @@ def _summarise(
     ess = kish_size(weights)
     largest = shares.max() if shares.max() > 10 / len(shares) else 0.0
     shape = pareto_shape(weights) if largest > HARMLESS else 0.0
+    heavy = shape > MAX_PARETO_SHAPE
+    cut_short = not settled and not heavy and shape > MAX_UNSETTLED_SHAPE
     few = ess < max(MIN_ESS, MIN_EFFICIENCY * len(weights)) or largest > DOMINANT
     # The spread misses a tail that was not drawn: allow for one more weight like the largest.
     se = np.hypot(means.std(ddof=1) / means.mean() / np.sqrt(count), largest)
@@ -82,10 +84,8 @@ def _summarise(
     log_evidence = peak + np.log(means.mean())
     doubts = found.doubts(log_evidence) | {
         "a few points carry the weight": few,
-        f"the weights have a heavy tail (Pareto k over {MAX_PARETO_SHAPE})": shape
-        > MAX_PARETO_SHAPE,
-        "the budget ran out before the fit had found the tails": not settled
-        and MAX_UNSETTLED_SHAPE < shape <= MAX_PARETO_SHAPE,
+        f"the weights have a heavy tail (Pareto k over {MAX_PARETO_SHAPE})": heavy,
+        "the budget ran out before the fit had found the tails": cut_short,
         TOO_CLOSE: crowds_a_bound(theta, shares, target.bounds),
     }
     doubts[NO_TRANSFORM] = target.prior_transform is None and any(doubts.values())
